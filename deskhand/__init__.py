@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from deskhand.tools.context import ToolContext
     from deskhand.tools.declare import Tool, tool
     from deskhand.tools.search import search_knowledge_base
-    from deskhand.tools.steps import Step, Workflow
+    from deskhand.tools.workflow import Step, Workflow
 
 __all__ = [
     "Approval",
@@ -69,7 +69,7 @@ _MODULES = {
     "Reply": "state.replies",
     "ScriptedModel": "models.scripted",
     "Source": "state.replies",
-    "Step": "tools.steps",
+    "Step": "tools.workflow",
     "StorageError": "state.errors",
     "ThreadSummary": "state.records",
     "Tool": "tools.declare",
@@ -77,7 +77,7 @@ _MODULES = {
     "ToolError": "state.errors",
     "Trace": "state.records",
     "UnansweredQuestion": "state.records",
-    "Workflow": "tools.steps",
+    "Workflow": "tools.workflow",
     "search_knowledge_base": "tools.search",
     "tool": "tools.declare",
 }

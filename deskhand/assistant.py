@@ -23,7 +23,7 @@ from deskhand.graphs.entrance import Entrance
 from deskhand.graphs.graph import compile_graph, tools_by_name
 from deskhand.graphs.locked import LockedGraph
 from deskhand.knowledge import Searchable, as_searchable
-from deskhand.models.calling import ModelCaller
+from deskhand.models.call import ModelCaller
 from deskhand.models.choose import choose_model
 from deskhand.operations import Operations
 from deskhand.state.errors import InputError
@@ -32,7 +32,7 @@ from deskhand.state.replies import Event, Reply
 from deskhand.tools import workers
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import Tool, tool
-from deskhand.tools.steps import Workflow
+from deskhand.tools.workflow import Workflow
 
 
 class Assistant(Operations):

@@ -4,13 +4,11 @@ from typing import Any
 
 from langchain_core.messages import AnyMessage
 
-from deskhand.checkpoints.conversation import read_conversation
-from deskhand.checkpoints.erasure import blank_user
+from deskhand.checkpoints.conversation import read_conversation, read_unanswered
 from deskhand.checkpoints.ledger import Ledger
-from deskhand.checkpoints.threads import list_threads, load_thread, thread_key
+from deskhand.checkpoints.threads import blank_user, list_threads, load_thread, thread_key
 from deskhand.checkpoints.traces import Kind, read_traces, tool_metrics
 from deskhand.checkpoints.transcript import in_reading_order, whole_transcript
-from deskhand.checkpoints.unanswered import read_unanswered
 from deskhand.graphs.desk import Desk
 from deskhand.graphs.entrance import Entrance
 from deskhand.state.errors import InputError, NoThreadError

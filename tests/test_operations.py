@@ -10,9 +10,9 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from deskhand import ApprovalError, Assistant, ScriptedModel, tool
+from deskhand.checkpoints import traces as tracing
 from deskhand.cli import main
 from deskhand.graphs import entrance
-from deskhand.tools import tracing
 from tests.bank import Bank, call
 from tests.openai_server import OpenAIServer, Say
 from tests.other_process import killed

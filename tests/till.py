@@ -10,7 +10,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from deskhand import Assistant, ScriptedModel, ToolContext, ToolError, tool
-from deskhand.tools.steps import Step, Workflow
+from deskhand.tools.workflow import Step, Workflow
 
 KINDS = ("idempotent", "key_expired", "lookup", "plain")
 SMALL_TALK = "Anything else?"

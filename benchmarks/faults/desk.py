@@ -107,7 +107,7 @@ def _believe_lookups_at_once() -> None:
 def _forget_sends() -> None:
     from deskhand.checkpoints.ledger import Action
     from deskhand.tools.declare import Tool
-    from deskhand.tools.executor import Executor
+    from deskhand.tools.execute import Executor
 
     guarded = Executor.write
 

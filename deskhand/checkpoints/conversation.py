@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Sequence
 from functools import cache
 
-from deskhand.checkpoints.database import Row, Session
+from deskhand.checkpoints.database import Row, Session, insert, paged
 from deskhand.checkpoints.ledger import Ledger
-from deskhand.checkpoints.threads import thread_key
-from deskhand.state.records import Message, Role
+from deskhand.checkpoints.threads import Thread, thread_id_of, thread_key
+from deskhand.state.records import Message, Role, UnansweredQuestion
 from deskhand.state.replies import Source
 from deskhand.state.results import json_text
 
@@ -61,3 +62,19 @@ def _messages(session: Session, desk: str, thread: str, spoken: list[Row]) -> li
             )
         )
     return messages
+
+
+def record_unanswered(session: Session, thread: Thread, turn: int) -> None:
+    insert(session, "unanswered", {"desk": thread.desk, "thread": thread.key, "turn": turn, "at": time.time()})
+
+
+def read_unanswered(session: Session, desk: str, limit: int | None, offset: int) -> list[UnansweredQuestion]:
+    sql = """SELECT unanswered.*, transcript.message FROM unanswered
+             JOIN transcript ON transcript.thread = unanswered.thread AND transcript.seq = unanswered.turn
+             WHERE desk = ? ORDER BY at DESC"""
+    return [
+        UnansweredQuestion(
+            thread_id=thread_id_of(row["thread"]), question=json.loads(row["message"])["content"], at=row["at"]
+        )
+        for row in paged(session, sql, [desk], limit, offset)
+    ]

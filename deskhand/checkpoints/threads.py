@@ -1,4 +1,4 @@
-"""Threads: who owns each, and what it carries from one run to the next."""
+"""Threads: who owns each, what it carries between runs, the requests that it has had, and its erasure."""
 
 import json
 import math
@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
-from deskhand.checkpoints.database import Session, paged, where
+from deskhand.checkpoints.database import Session, insert, paged, where
 from deskhand.state.language import Language
 from deskhand.state.records import ThreadSummary
+from deskhand.state.replies import Reply
 from deskhand.state.results import json_text
 
 
@@ -85,3 +86,52 @@ def unfinished_threads(session: Session, desk: str, thread_id: str | None = None
         *(desk, *keys, desk, now, *keys, desk, now - busy_for if busy_for else math.inf, *keys),
     )
     return [row["thread_id"] for row in rows]
+
+
+def record_request(session: Session, thread: str, key: str, turn: int) -> None:
+    insert(session, "requests", {"thread": thread, "key": key, "turn": turn})
+
+
+def record_reply(session: Session, thread: str, turn: int, reply: Reply) -> None:
+    """Any run that finishes the turn gives its reply, so a request that was cut off gets one too."""
+    for row in session.rows("SELECT key FROM requests WHERE thread = ? AND reply IS NULL AND turn = ?", thread, turn):
+        sql = "UPDATE requests SET reply = ? WHERE thread = ? AND key = ?"
+        session.execute(sql, json_text(reply.model_dump(mode="json")), thread, row["key"])
+
+
+def find_request(session: Session, thread: str, key: str) -> tuple[bool, Reply | None]:
+    """Whether the key was seen, and its reply if it has one yet."""
+    for row in session.rows("SELECT reply FROM requests WHERE thread = ? AND key = ?", thread, key):
+        return True, Reply.model_validate_json(row["reply"]) if row["reply"] else None
+    return False, None
+
+
+FORGOTTEN = "(forgotten)"
+
+
+def erase_thread(session: Session, thread: Thread) -> None:
+    with session.transaction(durable=True):
+        # Cut loose, so that a new thread of the same id inherits none of them.
+        session.execute("UPDATE actions SET thread = '', told = 1 WHERE thread = ?", thread.key)
+        for table in ("transcript", "citations", "unanswered", "requests", "traces", "notices"):
+            session.execute(f"DELETE FROM {table} WHERE thread = ?", thread.key)
+        session.execute("DELETE FROM threads WHERE key = ?", thread.key)
+
+
+def blank_user(session: Session, desk: str, user_id: str) -> None:
+    """Of the rows of their deleted threads, keep the id, the tool, the status, the times and which staff decided."""
+    theirs = "desk = ? AND user_id = ? AND thread = ''"
+    with session.transaction(durable=True):
+        session.execute(
+            f"""UPDATE audit SET detail = '{{}}', actor = CASE WHEN actor = ? THEN ? ELSE actor END
+                WHERE action IN (SELECT id FROM actions WHERE {theirs})""",
+            *(user_id, FORGOTTEN, desk, user_id),
+        )
+        session.execute(
+            f"""UPDATE actions SET user_id = ?, thread_id = '', arguments = '{{}}', asked_as = '', fingerprint = '',
+                    description = '', sources = '[]', result = NULL, plan = CASE WHEN plan IS NOT NULL THEN '{{}}' END,
+                    decided_by = CASE WHEN decided_by = ? THEN ? ELSE decided_by END
+                WHERE {theirs}""",
+            *(FORGOTTEN, user_id, FORGOTTEN, desk, user_id),
+        )
+        session.execute("DELETE FROM rate_hits WHERE desk = ? AND user_id = ?", desk, user_id)

@@ -14,7 +14,7 @@ from deskhand.checkpoints.database import Database, ThreadBusy, insert
 from deskhand.checkpoints.migrations import stored_version
 from deskhand.connectors.desk import sample_warning
 from deskhand.knowledge import Knowledge, Searchable
-from deskhand.models.calling import ModelCaller
+from deskhand.models.call import ModelCaller
 from deskhand.models.offline import OfflineModel
 from deskhand.state.errors import StorageError
 from deskhand.state.specs import ToolSpec

@@ -9,7 +9,7 @@ from deskhand.desks.sample import SampleDesk, own_index_path
 from deskhand.knowledge import Knowledge
 from deskhand.tools.declare import Tool
 from deskhand.tools.search import search_knowledge_base
-from deskhand.tools.steps import Workflow
+from deskhand.tools.workflow import Workflow
 
 
 def assemble_desk(

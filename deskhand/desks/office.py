@@ -5,7 +5,7 @@ from pydantic.json_schema import SkipJsonSchema
 from deskhand.desks.wording import in_language
 from deskhand.state.errors import ToolError
 from deskhand.tools.context import ToolContext
-from deskhand.tools.parameters import Arguments
+from deskhand.tools.schema import Arguments
 
 # `ctx.open_actions` covers every user and matches on arguments, so a request carries its author.
 Author = SkipJsonSchema[str | None]

@@ -9,7 +9,7 @@ from deskhand.state.errors import ApprovalError, InputError
 from deskhand.state.language import yes_or_no
 from deskhand.state.replies import Approval, Approver, Reply
 from deskhand.tools.declare import Tool
-from deskhand.tools.executor import strictest
+from deskhand.tools.execute import strictest
 
 _THREAD = "evaluation"
 _STAFF = "staff-1"

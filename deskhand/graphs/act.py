@@ -21,10 +21,10 @@ from deskhand.graphs.reply import conclude
 from deskhand.graphs.run import Run
 from deskhand.state.graph import State, WorkflowCall
 from deskhand.state.results import Refusal, Result, coded, failure
-from deskhand.state.sentences import say
+from deskhand.state.text import say
 from deskhand.tools.declare import Tool
-from deskhand.tools.parameters import Arguments, as_json, fingerprint
-from deskhand.tools.steps import Workflow
+from deskhand.tools.schema import Arguments, as_json, fingerprint
+from deskhand.tools.workflow import Workflow
 
 PARALLEL_READS = 4
 

@@ -8,10 +8,10 @@ from deskhand.checkpoints.ledger import Action
 from deskhand.checkpoints.transcript import Call
 from deskhand.graphs.run import Run
 from deskhand.state.results import Result
-from deskhand.state.sentences import say
+from deskhand.state.text import say
 from deskhand.tools.declare import Tool
-from deskhand.tools.executor import Proposal
-from deskhand.tools.parameters import Arguments, as_json, fingerprint
+from deskhand.tools.execute import Proposal
+from deskhand.tools.schema import Arguments, as_json, fingerprint
 
 _SOURCES_KEPT = 2
 

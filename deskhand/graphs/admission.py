@@ -4,10 +4,10 @@ from deskhand.checkpoints import rate_limits
 from deskhand.checkpoints.transcript import Call
 from deskhand.graphs.run import Run
 from deskhand.state.results import Refusal, Result, coded, failure
-from deskhand.state.sentences import say
+from deskhand.state.text import say
 from deskhand.tools.declare import Tool
-from deskhand.tools.parameters import Arguments, InvalidArguments, fingerprint
-from deskhand.tools.steps import Workflow
+from deskhand.tools.schema import Arguments, InvalidArguments, fingerprint
+from deskhand.tools.workflow import Workflow
 
 MOST_IDENTICAL_IN_A_ROW = 2
 MOST_CALLS_TO_ONE_TOOL = 10

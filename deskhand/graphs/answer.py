@@ -9,7 +9,7 @@ from deskhand.graphs.run import Run
 from deskhand.state.graph import Turn
 from deskhand.state.language import is_question
 from deskhand.state.replies import Source
-from deskhand.state.sentences import say
+from deskhand.state.text import say
 from deskhand.tools.search import search_knowledge_base
 
 

@@ -7,13 +7,13 @@ from langchain_core.messages import AIMessage
 from langgraph.config import get_config
 from langgraph.types import Command
 
+from deskhand.checkpoints.traces import traced
 from deskhand.graphs.run import Run
 from deskhand.graphs.window import request
 from deskhand.state.errors import ModelError
 from deskhand.state.graph import State, Turn
 from deskhand.state.replies import Source
 from deskhand.tools import pacing
-from deskhand.tools.tracing import traced
 
 
 def decide(state: State, run: Run) -> Command[Literal["act", "respond"]]:

@@ -12,10 +12,10 @@ from deskhand.state.errors import ApprovalError
 from deskhand.state.limits import MAX_MESSAGE_CHARACTERS, is_text
 from deskhand.state.replies import Approver
 from deskhand.state.results import Refusal, failure
-from deskhand.state.sentences import say
+from deskhand.state.text import say
 from deskhand.tools.declare import Tool
-from deskhand.tools.parameters import InvalidArguments, as_json, fingerprint
-from deskhand.tools.steps import Workflow
+from deskhand.tools.schema import InvalidArguments, as_json, fingerprint
+from deskhand.tools.workflow import Workflow
 
 
 def approve(run: Run, action_id: str, by: str, staff: bool, arguments: Mapping[str, Any] | None = None) -> None:

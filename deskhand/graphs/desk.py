@@ -7,11 +7,11 @@ from typing import Any
 from deskhand.checkpoints.database import Database
 from deskhand.checkpoints.saver import DeskSaver
 from deskhand.knowledge import Searchable
-from deskhand.models.calling import ModelCaller
+from deskhand.models.call import ModelCaller
 from deskhand.state.replies import Event
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import Tool
-from deskhand.tools.steps import Workflow
+from deskhand.tools.workflow import Workflow
 
 
 @dataclass(frozen=True, kw_only=True)

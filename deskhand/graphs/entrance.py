@@ -16,10 +16,9 @@ from langchain_core.runnables.config import var_child_runnable_config
 from pydantic import ValidationError
 
 from deskhand.checkpoints.database import ThreadBusy
-from deskhand.checkpoints.erasure import erase_thread
 from deskhand.checkpoints.ledger import Action, Ledger
-from deskhand.checkpoints.requests import find_request
-from deskhand.checkpoints.threads import unfinished_threads
+from deskhand.checkpoints.threads import erase_thread, find_request, unfinished_threads
+from deskhand.checkpoints.traces import run_span
 from deskhand.graphs import hand_off
 from deskhand.graphs.decisions import not_found, withdraw
 from deskhand.graphs.locked import LockedGraph
@@ -30,7 +29,6 @@ from deskhand.state.errors import InputError, NoThreadError
 from deskhand.state.limits import checked_context, checked_id, checked_message, is_text
 from deskhand.state.replies import Event, Reply
 from deskhand.tools import pacing
-from deskhand.tools.tracing import run_span
 
 Listener = Callable[[Event], None]
 

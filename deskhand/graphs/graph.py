@@ -17,7 +17,7 @@ from deskhand.graphs.retrieve import retrieve
 from deskhand.graphs.workflow import compile_workflow
 from deskhand.state.errors import InputError
 from deskhand.tools.declare import Tool
-from deskhand.tools.steps import Workflow
+from deskhand.tools.workflow import Workflow
 
 _NODES = ("retrieve", "decide", "act", "human_approval", "respond")
 

@@ -3,7 +3,7 @@
 from deskhand.checkpoints.threads import save_thread
 from deskhand.graphs.run import Run
 from deskhand.state.errors import InputError
-from deskhand.state.sentences import say
+from deskhand.state.text import say
 
 
 def staff_reply(run: Run, text: str, by: str) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from deskhand.checkpoints.database import Session, ThreadBusy
 from deskhand.checkpoints.ledger import Ledger
-from deskhand.checkpoints.notices import Notice, count_try, drop_notice, undelivered
+from deskhand.checkpoints.outbox import Notice, count_try, drop_notice, undelivered
 from deskhand.graphs.desk import Desk
 from deskhand.state.replies import Event
 from deskhand.tools import workers

@@ -13,10 +13,10 @@ from deskhand.checkpoints.ledger import Action
 from deskhand.graphs.run import Run
 from deskhand.state.replies import Approver
 from deskhand.state.results import Refusal, Result, coded, failure
-from deskhand.state.sentences import say
-from deskhand.tools.executor import Proposal, plain_description, strictest
-from deskhand.tools.parameters import Arguments, InvalidArguments, as_json
-from deskhand.tools.steps import Step, Workflow
+from deskhand.state.text import say
+from deskhand.tools.execute import Proposal, plain_description, strictest
+from deskhand.tools.schema import Arguments, InvalidArguments, as_json
+from deskhand.tools.workflow import Step, Workflow
 
 logger = logging.getLogger("deskhand")
 

@@ -2,16 +2,15 @@
 
 from typing import Any, Literal
 
-from deskhand.checkpoints.conversation import keep_cited
+from deskhand.checkpoints.conversation import keep_cited, record_unanswered
 from deskhand.checkpoints.ledger import Action
-from deskhand.checkpoints.requests import record_reply
-from deskhand.checkpoints.unanswered import record_unanswered
+from deskhand.checkpoints.threads import record_reply
 from deskhand.graphs.answer import Answer, lacked_documents, model_answer
 from deskhand.graphs.run import Run
 from deskhand.state.graph import Turn
 from deskhand.state.language import Language
 from deskhand.state.replies import ExecutedAction, Reply
-from deskhand.state.sentences import say
+from deskhand.state.text import say
 
 
 def conclude(run: Run, turn: Turn) -> Reply:

@@ -8,8 +8,7 @@ from langchain_core.messages import BaseMessage, RemoveMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
 
-from deskhand.checkpoints.requests import record_request
-from deskhand.checkpoints.threads import save_thread
+from deskhand.checkpoints.threads import record_request, save_thread
 from deskhand.checkpoints.transcript import in_reading_order
 from deskhand.graphs import decisions
 from deskhand.graphs.follow_up import with_its_question

@@ -8,9 +8,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from deskhand.checkpoints.ledger import Action, Ledger
-from deskhand.checkpoints.notices import NoticeType, queue_notice
+from deskhand.checkpoints.outbox import NoticeType, queue_notice
 from deskhand.checkpoints.threads import Thread, load_thread, save_thread, thread_key
-from deskhand.checkpoints.traces import drop_old_traces
+from deskhand.checkpoints.traces import drop_old_traces, traced
 from deskhand.checkpoints.transcript import Call, Transcript
 from deskhand.graphs.desk import Desk
 from deskhand.graphs.identity import Caller
@@ -21,8 +21,7 @@ from deskhand.state.replies import Event, EventType, ExecutedAction, Reply
 from deskhand.state.results import Result, json_text
 from deskhand.tools import workers
 from deskhand.tools.context import ToolContext
-from deskhand.tools.executor import Executor
-from deskhand.tools.tracing import traced
+from deskhand.tools.execute import Executor
 
 logger = logging.getLogger("deskhand")
 

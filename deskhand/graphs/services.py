@@ -15,7 +15,7 @@ from deskhand.state.replies import Source
 from deskhand.state.results import json_text
 from deskhand.tools import pacing
 from deskhand.tools.context import ToolContext
-from deskhand.tools.parameters import as_json
+from deskhand.tools.schema import as_json
 
 logger = logging.getLogger("deskhand")
 

@@ -7,7 +7,7 @@ from deskhand.checkpoints.ledger import Action, Ledger
 from deskhand.state.errors import ApprovalError, ApprovalErrorCode
 from deskhand.state.language import Language
 from deskhand.state.results import failure, success
-from deskhand.state.sentences import say
+from deskhand.state.text import say
 
 
 def settle(

@@ -32,9 +32,9 @@ from deskhand.graphs.workflow_state import (
     time_in_steps,
 )
 from deskhand.state.results import Refusal, Result, failure
-from deskhand.state.sentences import say
-from deskhand.tools.parameters import Arguments, as_json, fingerprint
-from deskhand.tools.steps import FINISH, GATE, Step, Workflow
+from deskhand.state.text import say
+from deskhand.tools.schema import Arguments, as_json, fingerprint
+from deskhand.tools.workflow import FINISH, GATE, Step, Workflow
 
 
 def compile_workflow(workflow: Workflow) -> CompiledStateGraph[WorkflowState, None, WorkflowInput, WorkflowInput]:

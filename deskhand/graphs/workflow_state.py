@@ -10,8 +10,8 @@ from deskhand.checkpoints.transcript import Call
 from deskhand.graphs.run import Run
 from deskhand.state.graph import WorkflowCall
 from deskhand.state.results import Refusal, Result, coded
-from deskhand.tools.parameters import Arguments, InvalidArguments
-from deskhand.tools.steps import Step, Workflow
+from deskhand.tools.schema import Arguments, InvalidArguments
+from deskhand.tools.workflow import Step, Workflow
 
 Report = dict[str, Any]
 

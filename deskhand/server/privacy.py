@@ -8,7 +8,7 @@ from deskhand.server.tokens import Identity
 from deskhand.state.language import Language
 from deskhand.state.records import Message
 from deskhand.state.replies import Approval, Event, Reply, Source
-from deskhand.state.sentences import say
+from deskhand.state.text import say
 
 T = TypeVar("T")
 

@@ -13,7 +13,7 @@ from deskhand.server.tokens import Identity
 from deskhand.state.errors import NoThreadError
 from deskhand.state.limits import checked_id
 from deskhand.state.replies import Source
-from deskhand.tools.steps import Workflow
+from deskhand.tools.workflow import Workflow
 
 
 def own_action(assistant: Assistant, user: Identity, action_id: str) -> Action:

@@ -7,7 +7,7 @@ from pydantic_core import to_jsonable_python
 
 from deskhand.state.errors import ToolError
 from deskhand.state.language import Language
-from deskhand.state.sentences import say
+from deskhand.state.text import say
 
 Result: TypeAlias = dict[str, Any]
 ErrorCode = Literal[

@@ -12,7 +12,7 @@ from deskhand.state.errors import InputError
 from deskhand.state.replies import Approver
 from deskhand.state.specs import ToolSpec
 from deskhand.tools.context import ToolContext
-from deskhand.tools.parameters import Arguments, Parameters
+from deskhand.tools.schema import Arguments, Parameters
 
 T = TypeVar("T")
 Hook: TypeAlias = Callable[[Arguments, ToolContext], T | Awaitable[T]]
@@ -104,7 +104,7 @@ def tool(
     if function is None:
         return lambda function: tool(function, **options)
     if isinstance(function, BaseTool):
-        from deskhand.tools.foreign import from_langchain  # here, as it builds on this module and loads jsonschema
+        from deskhand.tools.langchain import from_langchain  # here, as it builds on this module and loads jsonschema
 
         return from_langchain(function, options)
     name = function.__name__

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from deskhand.state.errors import ToolError
-from deskhand.state.sentences import say
+from deskhand.state.text import say
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import tool
 

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 from pydantic import BaseModel, Field
 
 from deskhand import Assistant, ToolContext, ToolError, tool
-from deskhand.tools.steps import Step, Workflow
+from deskhand.tools.workflow import Step, Workflow
 
 KEY_TTL = 3600
 Amount = Annotated[int, Field(gt=0)]

@@ -17,8 +17,8 @@ from langchain_core.messages import AIMessage
 from deskhand import Assistant, ScriptedModel, ToolError, tool
 from deskhand.checkpoints import rate_limits
 from deskhand.state.results import MAX_RESULT_CHARACTERS, ErrorCode
-from deskhand.state.sentences import SENTENCES
-from deskhand.tools import attempts
+from deskhand.state.text import SENTENCES
+from deskhand.tools import retry
 from tests.bank import Bank, call
 from tests.cases.talking import approve, chat, every_way, in_child, results, statuses, stored_bytes
 
@@ -29,7 +29,7 @@ SECRET = "token-9fQ2xLm7Zr"
 def waits(monkeypatch):
     """The pauses between a tool's tries, recorded instead of slept."""
     waits = []
-    monkeypatch.setattr(attempts, "time", SimpleNamespace(sleep=waits.append))
+    monkeypatch.setattr(retry, "time", SimpleNamespace(sleep=waits.append))
     return waits
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from deskhand import Assistant, ToolError, tool
 from deskhand.graphs.window import WINDOW_CHARACTERS, WINDOW_MESSAGES
-from deskhand.models import calling
-from deskhand.state.sentences import SENTENCES
+from deskhand.models import call as calling
+from deskhand.state.text import SENTENCES
 from tests.bank import Bank
 from tests.cases.talking import approve, chat, results, statuses
 from tests.openai_server import Call, Drop, HttpError, OpenAIServer, Say

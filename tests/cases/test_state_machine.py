@@ -24,8 +24,8 @@ from langchain_core.messages import HumanMessage
 from langgraph.types import Command
 
 from deskhand import ApprovalError, Reply, ScriptedModel
-from deskhand.state.sentences import say
-from deskhand.tools import attempts
+from deskhand.state.text import say
+from deskhand.tools import retry
 from tests.cases.mortal import KEY_TTL, BackEnd, Crash, Life, approver_of, mortal_assistant
 
 THREAD, CUSTOMER = "thread", "customer"
@@ -364,7 +364,7 @@ class Conversation(RuleBasedStateMachine):
 def test_an_approved_action_runs_once_whatever_happens_in_whatever_order(database, monkeypatch):
     clock = Clock()
     monkeypatch.setattr(time, "time", clock)
-    monkeypatch.setattr(attempts, "FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr(retry, "FIRST_WAIT_SECONDS", 0)
     run_state_machine_as_test(
         seed(int(os.environ.get("STATE_MACHINE_SEED", 3)))(lambda: Conversation(database, clock)),
         settings=settings(

@@ -25,7 +25,7 @@ CANCEL = {"function": "cancel_order", "order_id": "1002"}
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setattr(cancelling, "WAITS", ())
-    monkeypatch.setattr("deskhand.tools.attempts.FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr("deskhand.tools.retry.FIRST_WAIT_SECONDS", 0)
     with ShopifyServer() as server:
         server.add_order("#1001", "90", customer=7, email="ada@example.com", delivered_days_ago=3)
         server.add_order("#1002", "40", customer=7, email="ada@example.com")
@@ -137,7 +137,7 @@ def test_a_refund_is_reported_as_it_really_ended(server, faults, status, paid):
 def test_a_dead_workers_refund_is_not_said_to_have_failed_when_every_new_send_is_turned_away(server, field, faults):
     (approval,) = ask(server, **REFUND).approvals
     server.fail("refundCreate", "slow")
-    with patch("deskhand.tools.executor.back_off", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+    with patch("deskhand.tools.execute.back_off", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
         approve(server.url, approval.id)
     server.fail(field, *faults)
     with open_desk(server.url, model=ScriptedModel(["Anything else?"])) as desk:

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from deskhand.models import calling
+from deskhand.models import call as calling
 from tests.openai_server import OpenAIServer
 
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from deskhand.models.calling import ModelCaller
+from deskhand.models.call import ModelCaller
 from deskhand.models.choose import choose_model, environment_names_a_model
 from deskhand.models.scripted import ScriptedModel
 from deskhand.state.errors import InputError
@@ -66,7 +66,7 @@ def test_a_bad_setting_is_named(monkeypatch, model, settings, cause):
 
 def test_the_offline_model_does_not_load_openais_client():
     program = (
-        "import sys; from deskhand.models.calling import ModelCaller;"
+        "import sys; from deskhand.models.call import ModelCaller;"
         "from deskhand.models.choose import choose_model;"
         "model = choose_model('offline'); ModelCaller(model, []);"
         "print(type(model).__name__, 'openai' in sys.modules)"

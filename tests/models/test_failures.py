@@ -5,7 +5,7 @@ from email.utils import formatdate
 import pytest
 
 from deskhand.models import openai_chat
-from deskhand.models.calling import ModelCaller
+from deskhand.models.call import ModelCaller
 from deskhand.models.scripted import ScriptedModel
 from deskhand.state.errors import ModelError
 from tests.models.provider import ASK, STOCK, on_both_apis, streamed_or_not

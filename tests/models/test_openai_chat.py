@@ -7,7 +7,7 @@ from langchain_core.messages import HumanMessage
 from langchain_openai import AzureChatOpenAI
 from langgraph.graph import START, MessagesState, StateGraph
 
-from deskhand.models.calling import ModelCaller
+from deskhand.models.call import ModelCaller
 from deskhand.models.strict import strict_tool
 from tests.models.provider import ASK, STOCK, answered, broken, on_both_apis, streamed_or_not
 from tests.openai_server import KEY, Call, Say

@@ -7,7 +7,7 @@ from langchain_core.callbacks import BaseCallbackHandler, UsageMetadataCallbackH
 from langchain_core.messages import SystemMessage
 from langchain_core.runnables import RunnableLambda
 
-from deskhand.models.calling import ModelCaller
+from deskhand.models.call import ModelCaller
 from deskhand.models.strict import strict_tool
 from deskhand.state.errors import ModelError
 from tests.models.provider import ASK, STOCK

@@ -2,7 +2,7 @@ import pytest
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import AIMessage
 
-from deskhand.models.calling import ModelCaller
+from deskhand.models.call import ModelCaller
 from deskhand.models.scripted import ScriptedModel
 from deskhand.state.errors import InputError
 from tests.models.provider import ASK, STOCK, answered, broken, streamed_or_not

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import pytest
 from pydantic import AnyUrl, BaseModel, Field, create_model
 
-from deskhand.models.calling import ModelCaller
+from deskhand.models.call import ModelCaller
 from deskhand.models.strict import strict_tool
 from deskhand.state.specs import ToolSpec
 from tests.models.provider import ASK, on_both_apis

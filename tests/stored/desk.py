@@ -6,7 +6,7 @@ from decimal import Decimal
 from pydantic import BaseModel
 
 from deskhand import Assistant, ScriptedModel, tool
-from deskhand.tools.steps import Step, Workflow
+from deskhand.tools.workflow import Step, Workflow
 
 CENTURY = 100 * 365 * 86_400
 

@@ -5,7 +5,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from deskhand import ToolContext, tool
-from deskhand.tools.parameters import InvalidArguments
+from deskhand.tools.schema import InvalidArguments
 
 
 class Address(BaseModel):

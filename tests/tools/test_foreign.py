@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field, field_validator
 from deskhand import ApprovalError, Assistant, ScriptedModel, ToolError, tool
 from deskhand.models.strict import strict_tool
 from deskhand.state.errors import InputError
-from deskhand.tools.parameters import InvalidArguments
+from deskhand.tools.schema import InvalidArguments
 
 SCHEMA = {
     "$schema": "http://json-schema.org/draft-07/schema#",

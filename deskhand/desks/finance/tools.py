@@ -15,7 +15,7 @@ from deskhand.desks.wording import in_language, money
 from deskhand.state.errors import ToolError
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import Tool, tool
-from deskhand.tools.parameters import Arguments
+from deskhand.tools.schema import Arguments
 
 _OLDEST_DAYS = 90
 _CATEGORIES = (

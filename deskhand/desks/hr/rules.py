@@ -8,7 +8,7 @@ from deskhand.desks.hr.records import Leave, LeaveAccount, LeaveRecords
 from deskhand.desks.wording import in_language
 from deskhand.state.errors import ToolError
 from deskhand.tools.context import ToolContext
-from deskhand.tools.parameters import Arguments
+from deskhand.tools.schema import Arguments
 
 # Longer than staff have to decide, so that leave which starts today can still be approved.
 _DAYS_BACK = 14

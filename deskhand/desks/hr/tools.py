@@ -14,7 +14,7 @@ from deskhand.desks.wording import in_language
 from deskhand.state.errors import ToolError
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import Tool, tool
-from deskhand.tools.parameters import Arguments
+from deskhand.tools.schema import Arguments
 
 _IN_FRENCH = {"paid": "congé payé", "sick": "congé maladie", "unpaid": "congé sans solde"}
 

@@ -12,7 +12,7 @@ from deskhand.desks.wording import in_language
 from deskhand.state.errors import ToolError
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import Tool, tool
-from deskhand.tools.parameters import Arguments
+from deskhand.tools.schema import Arguments
 
 Service = Literal["email", "intranet", "printing", "vpn", "wifi"]
 Text = Annotated[str, StringConstraints(strip_whitespace=True)]

@@ -11,7 +11,7 @@ from deskhand.desks.shop.catalogue_tools import catalogue_tools
 from deskhand.desks.shop.sample_store import SampleStore
 from deskhand.desks.shop.workflows import purchase_workflows
 from deskhand.tools.declare import Tool
-from deskhand.tools.steps import Workflow
+from deskhand.tools.workflow import Workflow
 
 HELP_PAGES = Path(__file__).parent / "help"
 

@@ -10,7 +10,7 @@ from deskhand.desks.shop.wording import describe_order, say, worded_refusals
 from deskhand.state.errors import ToolError
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import Tool, tool
-from deskhand.tools.parameters import Arguments
+from deskhand.tools.schema import Arguments
 
 
 def _buyer(ctx: ToolContext) -> Buyer:

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 from deskhand.desks.shop import examples, purchase_tools
 from deskhand.desks.shop.backend import Delivery, Store
 from deskhand.desks.shop.fields import Quantity, sku_field
-from deskhand.tools.parameters import Arguments
-from deskhand.tools.steps import Step, Workflow
+from deskhand.tools.schema import Arguments
+from deskhand.tools.workflow import Step, Workflow
 
 _Items = Callable[[Arguments, Mapping[str, Any]], Any]
 

@@ -15,7 +15,7 @@ from deskhand.desks.support.settings import SAMPLE_REFUND_LIMIT, SupportSettings
 from deskhand.desks.support.ticket_tool import ticket_tool
 from deskhand.desks.support.workflows import escalation_workflow, refund_workflow
 from deskhand.tools.declare import Tool
-from deskhand.tools.steps import Workflow
+from deskhand.tools.workflow import Workflow
 
 HELP_CENTRE = Path(__file__).parent / "help"
 

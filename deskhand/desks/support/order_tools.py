@@ -20,7 +20,7 @@ from deskhand.state.errors import ToolError
 from deskhand.state.replies import Approver
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import Tool, tool
-from deskhand.tools.parameters import Arguments
+from deskhand.tools.schema import Arguments
 
 # Who owns the order is not shown: the model has no use for it.
 _SHOWN = {

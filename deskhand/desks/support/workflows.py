@@ -12,8 +12,8 @@ from deskhand.desks.support.wording import say
 from deskhand.state.errors import ToolError
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import Tool, tool
-from deskhand.tools.parameters import Arguments
-from deskhand.tools.steps import Step, Workflow
+from deskhand.tools.schema import Arguments
+from deskhand.tools.workflow import Step, Workflow
 
 
 @tool(read_only=True, rate_limit=30)

@@ -12,7 +12,7 @@ from typing import Any
 from deskhand.state.errors import ToolError
 from deskhand.state.language import Language
 from deskhand.state.results import Result, coded, failure, from_tool_error
-from deskhand.state.sentences import say
+from deskhand.state.text import say
 from deskhand.tools import pacing, workers
 from deskhand.tools.declare import Tool
 

@@ -16,7 +16,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from deskhand.state.errors import InputError
-from deskhand.tools.parameters import Arguments, InvalidArguments, Parameters, as_json
+from deskhand.tools.schema import Arguments, InvalidArguments, Parameters, as_json
 
 Schema = dict[str, Any]
 

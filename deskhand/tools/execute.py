@@ -15,11 +15,11 @@ from deskhand.checkpoints.ledger import Action, Ledger
 from deskhand.state.errors import StorageError
 from deskhand.state.replies import Approver
 from deskhand.state.results import Refusal, Result, coded, failure, json_text, success
-from deskhand.state.sentences import say
-from deskhand.tools.attempts import Attempt, attempt, back_off, with_retries
+from deskhand.state.text import say
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import Hook, Tool
-from deskhand.tools.parameters import Arguments, InvalidArguments, as_json
+from deskhand.tools.retry import Attempt, attempt, back_off, with_retries
+from deskhand.tools.schema import Arguments, InvalidArguments, as_json
 
 logger = logging.getLogger("deskhand")
 

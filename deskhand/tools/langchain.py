@@ -13,11 +13,11 @@ from langchain_core.utils.function_calling import convert_to_openai_function
 from langgraph.types import Command
 
 from deskhand.state.errors import InputError
-from deskhand.tools.attempts import ErrorResult
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import Tool, ToolOptions
-from deskhand.tools.parameters import Arguments, InvalidArguments, Parameters
-from deskhand.tools.schemas import SchemaParameters
+from deskhand.tools.json_schema import SchemaParameters
+from deskhand.tools.retry import ErrorResult
+from deskhand.tools.schema import Arguments, InvalidArguments, Parameters
 
 _CONTEXT = "deskhand context"  # cannot collide with a parameter such as `ctx`
 _MEDIA = ("image", "image_url", "audio", "video", "file", "document")

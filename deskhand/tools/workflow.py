@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from deskhand.state.errors import InputError
 from deskhand.state.specs import ToolSpec
 from deskhand.tools.declare import Tool, check_name
-from deskhand.tools.parameters import Arguments, Parameters
+from deskhand.tools.schema import Arguments, Parameters
 
 # The two nodes that every workflow's subgraph has beside its steps.
 GATE, FINISH = "approval", "finish"
