@@ -1,31 +1,30 @@
 """The one object that an app holds."""
 
 import asyncio
+import copy
 import os
 import queue
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
 from typing import Any, Self
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.retrievers import RetrieverLike
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langchain_core.vectorstores import VectorStore
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
+from deskhand import admin
 from deskhand.checkpoints.choose import open_database
-from deskhand.checkpoints.ledger import Ledger
 from deskhand.checkpoints.saver import DeskSaver
-from deskhand.graphs import decisions
-from deskhand.graphs.desk import Desk
-from deskhand.graphs.entrance import Entrance
-from deskhand.graphs.graph import compile_graph, tools_by_name
+from deskhand.graphs.graph import NODES, build_graph
 from deskhand.graphs.locked import LockedGraph
+from deskhand.graphs.middleware import Middleware
+from deskhand.graphs.running import Job, arun, run
+from deskhand.graphs.setup import Setup
 from deskhand.knowledge import Searchable, as_searchable
-from deskhand.models.call import ModelCaller
+from deskhand.models.call import ChatModel, ModelCaller
 from deskhand.models.choose import choose_model
-from deskhand.operations import Operations
 from deskhand.state.errors import InputError
 from deskhand.state.limits import checked_id
 from deskhand.state.replies import Event, Reply
@@ -35,7 +34,7 @@ from deskhand.tools.declare import Tool, tool
 from deskhand.tools.workflow import Workflow
 
 
-class Assistant(Operations):
+class Assistant:
     """Answers from `knowledge`, acts through `tools`, and keeps all that happens in `database`.
 
     Threads and event loops may share one, and processes may share its database.
@@ -47,12 +46,13 @@ class Assistant(Operations):
         self,
         *,
         name: str = "default",
-        model: BaseChatModel | str | None = None,
+        model: ChatModel | str | None = None,
         tools: Sequence[Tool | Workflow | BaseTool] = (),
         knowledge: Searchable | VectorStore | RetrieverLike | None = None,
         knowledge_filter: Callable[[ToolContext], Mapping[str, Any] | None] | None = None,
         database: str | os.PathLike[str] | None = None,
-        instructions: str = "",
+        instructions: str | Callable[[ToolContext], str | Awaitable[str]] = "",
+        middleware: Sequence[Any] = (),
         max_iterations: int = 5,
         approval_ttl: float = 300,
         staff_approval_ttl: float = 259_200,
@@ -63,20 +63,24 @@ class Assistant(Operations):
     ) -> None:
         if not (max_iterations >= 1 and approval_ttl > 0 and staff_approval_ttl > 0):
             raise InputError("max_iterations, approval_ttl and staff_approval_ttl must each be above 0.")
+        if not (isinstance(instructions, str) or callable(instructions)):
+            raise InputError(f"instructions must be text, or a function of ctx, not {type(instructions).__name__}.")
         self.name = checked_id("name", name)
         self.model = choose_model(model)
         self.knowledge = None if knowledge is None else as_searchable(knowledge)
-        by_name = tools_by_name([tool(given) if isinstance(given, BaseTool) else given for given in tools])
+        stack = Middleware(middleware, self.model)
+        by_name = _by_name(tools, stack.tools)
         self.tools = tuple(by_name.values())
         caller = ModelCaller(self.model, [each.spec for each in self.tools])
-        self._database = open_database(database)
-        self._ledger = Ledger(self._database, name)
-        self._desk = Desk(
+        opened = open_database(database)
+        # From here on, members that the docs do not name are for the package's own outer layers.
+        self.setup = Setup(
             name=name,
-            database=self._database,
-            saver=DeskSaver(self._database, name),
+            database=opened,
+            saver=DeskSaver(opened, name),
             model=caller,
             tools=by_name,
+            middleware=stack,
             knowledge=self.knowledge,
             knowledge_filter=knowledge_filter,
             instructions=instructions,
@@ -89,20 +93,27 @@ class Assistant(Operations):
             replace_unsupported=replace_unsupported,
             default_user=self.default_user,
         )
-        self.graph = self.compile(self._desk.saver)
-        self._entrance = Entrance(self.graph)
-        self._on_close = ExitStack()  # what was opened for this assistant alone
-        # For `doctor` and the connectors: a desk's back ends, by the argument that gave them, and its currency.
-        self._backends: Mapping[str, object] = {}
-        self._currency: str | None = None
+        self.graph = self.compile(self.setup.saver)
+        self.on_close = ExitStack()  # what was opened for this assistant alone
+        self.backends: Mapping[str, object] = {}  # a desk's, by the argument that gave them
+        self.currency: str | None = None
+        self._running: set[asyncio.Task[Reply]] = set()
 
     def compile(self, checkpointer: BaseCheckpointSaver[Any] | None = None) -> LockedGraph:
         """The same graph, for a host that brings its own checkpointer: Studio, or a parent graph."""
-        return compile_graph(self._desk, checkpointer)
+        return build_graph(self.setup).compile(checkpointer)
+
+    def variant(self, *, database: str | os.PathLike[str], **changes: Any) -> Self:
+        """An assistant of the same class on another database, with the same settings but for `changes`."""
+        settings = {name: value for name, value in vars(self.setup).items() if name not in ("saver", "default_user")}
+        settings |= {"model": self.model, "tools": self.tools, "middleware": self.setup.middleware.all}
+        twin = copy.copy(self)  # whatever its own constructor takes
+        Assistant.__init__(twin, **{**settings, **changes, "database": database})
+        return twin
 
     def close(self) -> None:
-        with self._on_close:
-            self._database.close()
+        with self.on_close:
+            self.setup.database.close()
 
     def __enter__(self) -> Self:
         return self
@@ -118,9 +129,10 @@ class Assistant(Operations):
         user_id: str,
         context: Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
+        config: RunnableConfig | None = None,
     ) -> Reply:
         """Answer a message. `context` is trusted JSON from the app, and the thread keeps the latest."""
-        return self._entrance.chat(text, thread_id, user_id, context, idempotency_key)
+        return run(self.graph, Job.of_message(text, thread_id, user_id, context, idempotency_key, config))
 
     async def achat(
         self,
@@ -130,10 +142,12 @@ class Assistant(Operations):
         user_id: str,
         context: Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
+        config: RunnableConfig | None = None,
     ) -> Reply:
         """`chat`. If the caller is cancelled, the turn still finishes."""
-        chat = partial(self._entrance.chat, text, thread_id, user_id, context, idempotency_key)
-        return await workers.in_thread(partial(chat, loop=asyncio.get_running_loop()))
+        return await asyncio.shield(
+            self._start(Job.of_message(text, thread_id, user_id, context, idempotency_key, config))
+        )
 
     def stream(
         self,
@@ -143,11 +157,12 @@ class Assistant(Operations):
         user_id: str,
         context: Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
+        config: RunnableConfig | None = None,
     ) -> Iterator[Event]:
         """`chat`, as events that end with the `reply`. If the reader stops, the turn still finishes."""
         events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
-        chat = partial(self._entrance.chat, text, thread_id, user_id, context, idempotency_key)
-        turn = workers.start(partial(chat, listener=events.put))
+        job = Job.of_message(text, thread_id, user_id, context, idempotency_key, config)
+        turn = workers.start(lambda: run(self.graph, job, events.put))
         turn.add_done_callback(lambda _: events.put(None))
         yield from iter(events.get, None)
         yield Event(type="reply", thread_id=thread_id, reply=turn.result())
@@ -160,6 +175,7 @@ class Assistant(Operations):
         user_id: str,
         context: Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
+        config: RunnableConfig | None = None,
     ) -> AsyncIterator[Event]:
         """`stream`."""
         loop = asyncio.get_running_loop()
@@ -169,29 +185,81 @@ class Assistant(Operations):
             with suppress(RuntimeError):  # the reader's loop has closed
                 loop.call_soon_threadsafe(events.put_nowait, event)
 
-        chat = partial(self._entrance.chat, text, thread_id, user_id, context, idempotency_key)
-        turn = workers.start(partial(chat, loop=loop, listener=put))
+        turn = self._start(Job.of_message(text, thread_id, user_id, context, idempotency_key, config), listener=put)
         turn.add_done_callback(lambda _: put(None))
         while event := await events.get():
             yield event
         yield Event(type="reply", thread_id=thread_id, reply=turn.result())
 
-    def approve(self, id: str, *, by: str, staff: bool = False, arguments: Mapping[str, Any] | None = None) -> Reply:
+    def approve(
+        self,
+        id: str,
+        *,
+        by: str,
+        staff: bool = False,
+        arguments: Mapping[str, Any] | None = None,
+        config: RunnableConfig | None = None,
+    ) -> Reply:
         """Approve, and run the action now. `arguments` replaces the named ones. Raises `ApprovalError`."""
-        return self._entrance.decide(id, by, staff, partial(decisions.approve, arguments=arguments))
+        return run(self.graph, Job.of_decision(id, by, staff, config, arguments=arguments))
 
     async def aapprove(
-        self, id: str, *, by: str, staff: bool = False, arguments: Mapping[str, Any] | None = None
+        self,
+        id: str,
+        *,
+        by: str,
+        staff: bool = False,
+        arguments: Mapping[str, Any] | None = None,
+        config: RunnableConfig | None = None,
     ) -> Reply:
         """`approve`."""
-        decision, loop = partial(decisions.approve, arguments=arguments), asyncio.get_running_loop()
-        return await workers.in_thread(partial(self._entrance.decide, id, by, staff, decision, loop))
+        return await asyncio.shield(self._start(Job.of_decision(id, by, staff, config, arguments=arguments)))
 
-    def reject(self, id: str, *, by: str, staff: bool = False, reason: str = "") -> Reply:
+    def reject(
+        self, id: str, *, by: str, staff: bool = False, reason: str = "", config: RunnableConfig | None = None
+    ) -> Reply:
         """Reject. The customer is told the `reason`. Raises `ApprovalError`."""
-        return self._entrance.decide(id, by, staff, partial(decisions.reject, reason=reason))
+        return run(self.graph, Job.of_decision(id, by, staff, config, rejects=True, reason=reason))
 
-    async def areject(self, id: str, *, by: str, staff: bool = False, reason: str = "") -> Reply:
+    async def areject(
+        self, id: str, *, by: str, staff: bool = False, reason: str = "", config: RunnableConfig | None = None
+    ) -> Reply:
         """`reject`."""
-        decision, loop = partial(decisions.reject, reason=reason), asyncio.get_running_loop()
-        return await workers.in_thread(partial(self._entrance.decide, id, by, staff, decision, loop))
+        return await asyncio.shield(self._start(Job.of_decision(id, by, staff, config, rejects=True, reason=reason)))
+
+    approvals = admin.approvals
+    audit = admin.audit
+    settle = admin.settle
+    recover = admin.recover
+    staff_reply = admin.staff_reply
+    hand_back = admin.hand_back
+    threads = admin.threads
+    conversation = admin.conversation
+    unanswered = admin.unanswered
+    history = admin.history
+    export_thread = admin.export_thread
+    delete_thread = admin.delete_thread
+    forget = admin.forget
+    traces = admin.traces
+    metrics = admin.metrics
+
+    def _start(self, job: Job, listener: Callable[[Event], None] | None = None) -> asyncio.Task[Reply]:
+        """A task of its own, which outlives a cancelled caller."""
+        task = asyncio.create_task(arun(self.graph, job, listener))
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+        return task
+
+
+def _by_name(
+    given: Sequence[Tool | Workflow | BaseTool], of_middleware: Sequence[BaseTool]
+) -> dict[str, Tool | Workflow]:
+    """A middleware's tool is added unless the app has declared it, with options of its own."""
+    by_name: dict[str, Tool | Workflow] = {}
+    for each in (tool(each) if isinstance(each, BaseTool) else each for each in given):
+        if not isinstance(each, Tool | Workflow):
+            raise InputError(f"{getattr(each, '__name__', each)!r} is not a tool. Declare it with @deskhand.tool.")
+        if each.name in by_name or (isinstance(each, Workflow) and each.name in NODES):
+            raise InputError(f"The name {each.name} is taken. Rename that tool or workflow.")
+        by_name[each.name] = each
+    return by_name | {each.name: each for each in (tool(t) for t in of_middleware if t.name not in by_name)}

@@ -7,7 +7,7 @@ import time
 from functools import partial
 
 from deskhand.checkpoints.ledger import Ledger
-from deskhand.graphs.run import Run
+from deskhand.graphs.lease import Lease
 from tests.ways_in import Door
 
 _context = multiprocessing.get_context("forkserver")
@@ -60,7 +60,7 @@ def _serve(answers, till, way, request, start, kill_at):
 
 def _arm(till, point):
     till.at[point] = lambda: os.kill(os.getpid(), signal.SIGKILL)
-    move, note, update, finish = Ledger.move, Ledger.note, Ledger.update, Run.finish
+    move, note, update, finish = Ledger.move, Ledger.note, Ledger.update, Lease.finish
 
     def moving(ledger, action, status, **changes):
         moved = move(ledger, action, status, **changes)
@@ -81,4 +81,4 @@ def _arm(till, point):
         till.reach("replying")
         finish(run)
 
-    Ledger.move, Ledger.note, Ledger.update, Run.finish = moving, noting, updating, finishing
+    Ledger.move, Ledger.note, Ledger.update, Lease.finish = moving, noting, updating, finishing

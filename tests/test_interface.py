@@ -19,7 +19,7 @@ from tests.test_docs import PAGES, blocks
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "deskhand"
 LAYOUT = [
-    *("state", "checkpoints", "knowledge", "models", "tools", "graphs", "operations", "assistant"),
+    *("state", "checkpoints", "knowledge", "models", "tools", "graphs", "admin", "assistant"),
     *("desks", "connectors", "evaluation", "server", "studio", "cli", "__main__", "__init__"),
 ]
 READ_SETTINGS_AT_IMPORT = ("deskhand.studio", "deskhand.server.langgraph_auth")

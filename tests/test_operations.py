@@ -9,10 +9,9 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from deskhand import ApprovalError, Assistant, ScriptedModel, tool
+from deskhand import ApprovalError, Assistant, ScriptedModel, admin, tool
 from deskhand.checkpoints import traces as tracing
 from deskhand.cli import main
-from deskhand.graphs import entrance
 from tests.bank import Bank, call
 from tests.openai_server import OpenAIServer, Say
 from tests.other_process import killed
@@ -182,22 +181,20 @@ def test_one_damaged_thread_does_not_keep_the_others_from_recovery(database):
     with Bank().assistant(database, *[call("pay", amount=5)] * 3, "Sorry.", "Sorry.", approval_ttl=0.5) as assistant:
         for thread_id in "abc":
             assistant.chat("pay me", thread_id=thread_id, user_id="ann")
-        assistant._database.execute("UPDATE threads SET context = 'torn' WHERE thread_id = 'b'")
+        assistant.setup.database.execute("UPDATE threads SET context = 'torn' WHERE thread_id = 'b'")
         time.sleep(0.5)
         with pytest.raises(ValueError, match="thread 'b'"):
             assistant.recover()
         assert ["expired" in assistant.conversation(thread_id)[-1].text for thread_id in "abc"] == [True, False, True]
 
 
-def test_a_passing_recovery_leaves_a_young_run_for_later(database, tmp_path, monkeypatch):
+def test_a_passing_recovery_leaves_a_young_run_for_later(database, tmp_path):
     till = Till(database, tmp_path / "till")
     with till.assistant() as assistant:
         [approval] = assistant.chat("refund 50", thread_id="t", user_id="ann").approvals
         killed(till, "sync", ("approve", approval.id), at="prepare")
-        monkeypatch.setattr(entrance, "_YOUNG_RUN_SECONDS", 600)
-        assert assistant._entrance.recover(in_passing=True) == []
-        monkeypatch.setattr(entrance, "_YOUNG_RUN_SECONDS", 0.001)
-        assert (len(assistant._entrance.recover(in_passing=True)), till.paid) == (1, [50])
+        assert admin.recover_threads(assistant, busy_for=600) == []
+        assert (len(admin.recover_threads(assistant, busy_for=0.001)), till.paid) == (1, [50])
 
 
 @pytest.mark.parametrize("id", ["x" * 6000, "\ud83d", "\x00"], ids=["long", "surrogate", "NUL"])

@@ -25,5 +25,5 @@ if __name__ == "__main__":
             started = time.monotonic()
             reply = desk.chat("Hello", thread_id="warm", user_id="warm")
     if reply.error:
-        raise SystemExit(f"{reply.error}: {reply.response}")
+        raise SystemExit(f"{reply.error}: {reply.error_detail}")
     print(f"Warm after {time.monotonic() - started:.0f} s.")

@@ -4,7 +4,8 @@ import hashlib
 import json
 import time
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
+from itertools import chain
 
 from deskhand.checkpoints.database import Row, Session, insert, paged
 from deskhand.checkpoints.ledger import Ledger
@@ -13,18 +14,27 @@ from deskhand.state.records import Message, Role, UnansweredQuestion
 from deskhand.state.replies import Source
 from deskhand.state.results import json_text
 
-_SPOKEN = "SELECT * FROM transcript WHERE thread = ? AND kind NOT IN ('calls', 'result')"
+_SPOKEN = "SELECT * FROM transcript WHERE thread = ? AND kind NOT IN ('calls', 'result', 'ask', 'refused')"
 _ROLES: dict[str, Role] = {"user": "customer", "decision": "customer", "staff": "staff"}
 
 
-def keep_cited(session: Session, thread: str, sources: Sequence[Source]) -> list[str]:
-    """Keep each passage as it was cited, once a thread, since its document may change. Gives their keys."""
-    keys = []
-    for source in sources:
-        keys.append(hashlib.sha256(f"{source.id}\n{source.content}".encode(errors="replace")).hexdigest()[:16])
-        stored = json_text(source.model_dump(mode="json"))
-        session.execute("INSERT INTO citations VALUES (?, ?, ?) ON CONFLICT DO NOTHING", thread, keys[-1], stored)
+def passage_key(source: Source) -> str:
+    return hashlib.sha256(f"{source.id}\n{source.content}".encode(errors="replace")).hexdigest()[:16]
+
+
+def keep_passages(session: Session, thread: str, sources: Sequence[Source]) -> list[str]:
+    """Keep each passage as it was found, once a thread, since its document may change. Gives their keys."""
+    keys = [passage_key(source) for source in sources]
+    if keys:
+        values = [(thread, key, json_text(s.model_dump(mode="json"))) for key, s in zip(keys, sources, strict=True)]
+        rows = ", ".join(["(?, ?, ?)"] * len(keys))
+        session.execute(f"INSERT INTO citations VALUES {rows} ON CONFLICT DO NOTHING", *chain(*values))
     return keys
+
+
+def read_passage(session: Session, thread: str, key: str) -> Source | None:
+    rows = session.rows("SELECT source FROM citations WHERE thread = ? AND key = ?", thread, key)
+    return Source.model_validate_json(rows[0]["source"]) if rows else None
 
 
 def read_conversation(session: Session, desk: str, thread_id: str, after: int) -> list[Message]:
@@ -41,11 +51,7 @@ def conversation_until(session: Session, desk: str, thread_id: str, seq: int | N
 def _messages(session: Session, desk: str, thread: str, spoken: list[Row]) -> list[Message]:
     ledger = Ledger(session, desk)
 
-    @cache
-    def cited(key: str) -> list[Source]:
-        rows = session.rows("SELECT source FROM citations WHERE thread = ? AND key = ?", thread, key)
-        return [Source.model_validate_json(row["source"]) for row in rows]
-
+    cited = cache(partial(read_passage, session, thread))
     messages = []
     for row in spoken:
         fields = json.loads(row["message"])
@@ -57,7 +63,7 @@ def _messages(session: Session, desk: str, thread: str, spoken: list[Row]) -> li
                 text=fields["content"],
                 at=row["created_at"],
                 by=marks.get("by"),
-                sources=[source for key in marks.get("citations", ()) for source in cited(key)],
+                sources=[source for source in map(cited, marks.get("citations", ())) if source],
                 receipts=[action.approval() for action in map(ledger.get, marks.get("receipts", ())) if action],
             )
         )

@@ -1,7 +1,7 @@
 """What the stores need of a database. Their SQL is the same for every kind."""
 
 import hashlib
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -29,6 +29,21 @@ class Session(Protocol):
 
         Those that give the same `one_at_a_time` never overlap, in any process.
         """
+
+
+class ReadOnly:
+    """A rehearsal's `Session`: it reads the real rows, and drops whatever it is asked to write."""
+
+    skip_locked = ""
+
+    def __init__(self, session: Session) -> None:
+        self.rows = session.rows
+
+    def execute(self, sql: str, *parameters: Any) -> int:
+        return 1
+
+    def transaction(self, *, durable: bool = False, one_at_a_time: str | None = None) -> AbstractContextManager[None]:
+        return nullcontext()
 
 
 class ThreadBusy(Exception):

@@ -22,7 +22,7 @@ from deskhand.state.results import Result, json_text
 
 _NEXT: dict[ActionStatus, tuple[ActionStatus, ...]] = {
     "pending": ("approved", "rejected", "expired", "withdrawn"),
-    "approved": ("running", "failed"),  # failed: the last check refused it
+    "approved": ("running", "failed", "withdrawn"),  # the last check refused it, or its call was edited
     "running": ("succeeded", "failed", "unknown"),
     "unknown": ("succeeded", "failed", "running"),  # by a person; running: a workflow whose step they settled
 }
@@ -94,13 +94,14 @@ class Ledger:
     def __init__(self, session: Session, desk: str) -> None:
         self._session = session
         self._desk = desk
-        self.writes = 0  # through this object, so that its owner knows when to read again
+        self._writes = 0
+        self._untold: tuple[int, list[Action]] | None = None
 
     def open(self, action: Action) -> Action:
         row = _columns({name: value for name, value in vars(action).items() if name != "number"})
         with self._session.transaction(durable=True):
             insert(self._session, "actions", row)
-            self.writes += 1
+            self._writes += 1
             self.note(action, "asked", action.user_id, arguments=action.arguments, approver=action.approver)
         return action
 
@@ -128,7 +129,7 @@ class Ledger:
         sql = f"UPDATE actions SET {assignments} WHERE id = ? AND status = ?"
         if not self._session.execute(sql, *_columns(changes).values(), action.id, action.status):
             raise StorageError(f"Action {action.id} is no longer {action.status}: another run changed it.")
-        self.writes += 1
+        self._writes += 1
         return replace(action, **changes)
 
     def resend(self, action: Action) -> Action:
@@ -155,6 +156,25 @@ class Ledger:
     def untold(self, thread: str) -> list[Action]:
         """The rows that a thread is not done with, in the order asked."""
         return self._select("WHERE told = 0 AND desk = ? AND thread = ?", self._desk, thread)
+
+    def untold_while_held(self, thread: str) -> list[Action]:
+        """For the run that holds the thread. Only it changes those rows, so they are read again only after it has.
+
+        Not for use inside a transaction, whose rollback would go unnoticed.
+        """
+        writes, known = self._writes, self._untold  # read once: parallel steps share them
+        if known is None or known[0] != writes:
+            known = self._untold = writes, self.untold(thread)
+        return list(known[1])
+
+    def steps(self, parent: Action) -> list[Action]:
+        return self._select("WHERE parent = ?", parent.id)
+
+    def ended_as(self, thread: str, user_id: str, fingerprint: str, turn: int) -> Action | None:
+        """A write of this thread that has a result: from this turn if there is one, or else the latest."""
+        same = "WHERE thread = ? AND user_id = ? AND parent IS NULL AND ? IN (asked_as, fingerprint)"
+        ended = [action for action in self._select(same, thread, user_id, fingerprint) if action.result]
+        return max(ended, key=lambda action: (action.turn == turn, action.number), default=None)
 
     def of_turn(self, thread: str, turn: int) -> list[Action]:
         return self._select("WHERE thread = ? AND turn = ? AND parent IS NULL", thread, turn)

@@ -143,7 +143,11 @@ CREATE TABLE notices (
 )
 """
 
-MIGRATIONS = [_VERSION_1, _VERSION_2, _VERSION_3]
+_VERSION_4 = """
+ALTER TABLE transcript ADD COLUMN rewritten TEXT
+"""
+
+MIGRATIONS = [_VERSION_1, _VERSION_2, _VERSION_3, _VERSION_4]
 
 
 def stored_version(session: Session) -> int:

@@ -29,20 +29,15 @@ _PERCENTILES = """MIN(CASE WHEN place >= 0.5 * total THEN duration_ms END) AS p5
                   MIN(CASE WHEN place >= 0.95 * total THEN duration_ms END) AS p95_duration_ms"""
 
 
-def record_trace(
-    session: Session,
-    thread: Thread,
-    kind: Kind,
-    name: str,
-    status: str,
-    detail: dict[str, Any],
-    started_at: float,
-    duration_ms: float,
-) -> None:
-    call = {"desk": thread.desk, "thread": thread.key, "kind": kind, "name": name, "status": status}
-    insert(
-        session, "traces", {**call, "detail": json_text(detail), "started_at": started_at, "duration_ms": duration_ms}
-    )
+def record_outcome(session: Session, thread: Thread, outcome: "Outcome") -> None:
+    row = {"desk": thread.desk, "thread": thread.key, **vars(outcome), "detail": json_text(outcome.detail)}
+    insert(session, "traces", row)
+
+
+def last_cause(session: Session, thread: str) -> str | None:
+    """Why the model or the search last failed on this thread."""
+    sql = "SELECT detail FROM traces WHERE thread = ? AND status = 'error' ORDER BY number DESC LIMIT 20"
+    return next(filter(None, (json.loads(row["detail"]).get("cause") for row in session.rows(sql, thread))), None)
 
 
 def drop_old_traces(session: Session, desk: str) -> None:
@@ -112,9 +107,12 @@ _tracer = trace.get_tracer("deskhand")
 class Outcome:
     """Filled in by the traced block. `detail` holds a `Trace`'s optional fields."""
 
+    kind: Kind
+    name: str
     status: str = "error"
-    earlier_ms: float = 0  # work done before the block: a workflow's steps
     detail: dict[str, Any] = field(default_factory=dict)
+    started_at: float = field(default_factory=lambda: time.time())
+    duration_ms: float = 0  # the block may add work done before it: a workflow's steps
 
 
 def run_span(thread: Thread) -> AbstractContextManager[trace.Span]:
@@ -122,21 +120,27 @@ def run_span(thread: Thread) -> AbstractContextManager[trace.Span]:
 
 
 @contextmanager
-def traced(session: Session, thread: Thread, kind: Kind, name: str, provider: str = "") -> Iterator[Outcome]:
+def traced(session: Session, thread: Thread, kind: Kind, name: str) -> Iterator[Outcome]:
+    with timed(thread, kind, name) as outcome:
+        yield outcome
+    record_outcome(session, thread, outcome)
+
+
+@contextmanager
+def timed(thread: Thread, kind: Kind, name: str, provider: str = "") -> Iterator[Outcome]:
     if kind == "tool":
         opening = _span("execute_tool", name, thread, {"gen_ai.tool.name": name, "gen_ai.tool.type": "function"})
     else:
         opening = _span("chat", name, thread, {"gen_ai.request.model": name, "gen_ai.provider.name": provider})
-    outcome, started_at, started = Outcome(), time.time(), time.perf_counter()
+    outcome, started = Outcome(kind, name), time.perf_counter()
     with opening as span:
         yield outcome
-        duration_ms = (time.perf_counter() - started) * 1000 + outcome.earlier_ms
+        outcome.duration_ms += (time.perf_counter() - started) * 1000
         arguments = outcome.detail.get("arguments") if os.environ.get("DESKHAND_LOG_ARGUMENTS") == "1" else None
         if span.is_recording():
             _describe(span, outcome, arguments)
     shown = "" if arguments is None else f" {json_text(arguments)}"
-    logger.info("%s %s took %.1f ms: %s%s", kind, name, duration_ms, outcome.status, shown)
-    record_trace(session, thread, kind, name, outcome.status, outcome.detail, started_at, duration_ms)
+    logger.info("%s %s took %.1f ms: %s%s", kind, name, outcome.duration_ms, outcome.status, shown)
 
 
 def _span(operation: str, name: str, thread: Thread, attributes: dict[str, str]) -> AbstractContextManager[trace.Span]:

@@ -1,12 +1,12 @@
-"""A thread's messages, append-only. A run reads only the latest turns."""
+"""A thread's record: its messages, in the order in which they came. A run reads only the latest turns."""
 
 import json
 import time
 import uuid
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 
@@ -22,6 +22,8 @@ Kind = Literal[
     "note",  # an outcome that code told outside an answer
     "staff",  # a person's message during a hand-off
     "aside",  # what the model wrote beside calls that wait, as the customer read it; only people read this copy
+    "ask",  # a request for approval, as the customer read it; only the graph's state has this copy
+    "refused",  # the id alone of a message that a middleware raised on
 ]
 
 RECENT_ENTRIES = 32
@@ -42,6 +44,11 @@ class Call:
     arguments: dict[str, Any]
     broken: str | None  # why its arguments could not be read
 
+    @property
+    def seq(self) -> int:
+        """Of the entry that holds it."""
+        return int(self.key.partition(".")[0])
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -51,7 +58,13 @@ class Entry:
     call: str | None  # for a result, its call's key
     message_id: str
     fields: dict[str, Any]  # the message's own, such as `content` and `tool_calls`
-    size: int  # in characters, as stored
+    rewritten: str | None = None  # its text as a middleware left it
+
+    @cached_property
+    def text_for_model(self) -> str:
+        if self.rewritten is not None:
+            return self.rewritten
+        return self.fields["content"] if isinstance(self.fields["content"], str) else str(self.message.text)
 
     @cached_property
     def message(self) -> AnyMessage:
@@ -76,29 +89,51 @@ class Entry:
 class Transcript:
     """The end of a thread, for the run that holds it: whole turns, at least `RECENT_ENTRIES` entries."""
 
-    def __init__(self, session: Session, thread: str) -> None:
-        self._session = session
-        self._thread = thread
+    def __init__(self, session: Session, thread: str, entries: list[Entry], first: int = 1) -> None:
+        """`first` is the `seq` that the next entry gets, if there are none."""
+        self._session, self.thread, self.entries, self._first = session, thread, entries, first
+        self.turn = max((entry.turn for entry in entries), default=0)
+
+    @classmethod
+    def load(cls, session: Session, thread: str) -> Self:
         start = "SELECT turn FROM transcript WHERE thread = ? ORDER BY seq DESC LIMIT 1 OFFSET ?"
         rows = session.rows(
             f"SELECT * FROM transcript WHERE thread = ? AND seq >= COALESCE(({start}), 0) ORDER BY seq",
             *(thread, thread, RECENT_ENTRIES),
         )
-        self.entries = [_entry(row) for row in rows]
-        self.turn = max((entry.turn for entry in self.entries), default=0)
+        return cls(session, thread, [_entry(row) for row in rows])
+
+    @property
+    def end(self) -> int:
+        return self.entries[-1].seq if self.entries else max(0, self._first - 1)
+
+    def reach_back(self, seq: int) -> None:
+        if self.entries and seq < self.entries[0].seq:
+            self.entries[:0] = self._between(seq, self.entries[0].seq)
+
+    def _between(self, start: int, end: int) -> list[Entry]:
+        sql = "SELECT * FROM transcript WHERE thread = ? AND seq >= ? AND seq < ? ORDER BY seq"
+        return [_entry(row) for row in self._session.rows(sql, self.thread, start, end)]
 
     def append(
-        self, kind: Kind, fields: dict[str, Any], *, message_id: str | None = None, call: Call | None = None
+        self,
+        kind: Kind,
+        fields: dict[str, Any],
+        *,
+        message_id: str | None = None,
+        call: Call | None = None,
+        rewritten: str | None = None,
     ) -> Entry:
-        seq = self.entries[-1].seq + 1 if self.entries else 1
+        seq = self.end + 1
         row = {
-            "thread": self._thread,
+            "thread": self.thread,
             "seq": seq,
             "turn": seq if kind == "user" else call.turn if call else self.turn,
             "kind": kind,
             "call": call.key if call else None,
             "message_id": message_id or uuid.uuid4().hex,
             "message": json_text(fields),
+            "rewritten": None if rewritten is None else json_text(rewritten),
             "created_at": time.time(),
         }
         insert(self._session, "transcript", row)
@@ -107,9 +142,44 @@ class Transcript:
         self.turn = max(self.turn, entry.turn)
         return entry
 
-    def has_received(self, message_id: str) -> bool:
-        sql = "SELECT 1 FROM transcript WHERE thread = ? AND message_id = ? AND kind IN ('user', 'decision')"
-        return bool(self._session.rows(sql, self._thread, message_id))
+    def amend(self, call: Call) -> None:
+        """Change a call that has no result yet."""
+        [entry] = (entry for entry in self.entries if entry.seq == call.seq)
+        edit = {"name": call.name, "args": call.arguments}
+        calls = [{**made, **edit} if made["id"] == call.id else made for made in entry.fields["tool_calls"]]
+        metadata = {**entry.fields.get("response_metadata", {})}
+        metadata["broken_calls"] = {id: why for id, why in metadata.get("broken_calls", {}).items() if id != call.id}
+        fields = {**entry.fields, "tool_calls": calls, "response_metadata": metadata}
+        self._change(entry, "message", fields, fields=fields)
+
+    def rewrite(self, message_id: str, text: str) -> None:
+        """Keep, beside a message, the text that a middleware gave the model in its place."""
+        if (entry := self.find(message_id)) and entry.text_for_model != text:
+            self._change(entry, "rewritten", text, rewritten=text)
+
+    def _change(self, entry: Entry, column: str, value: Any, **changes: Any) -> None:
+        sql = f"UPDATE transcript SET {column} = ? WHERE thread = ? AND seq = ?"
+        self._session.execute(sql, json_text(value), self.thread, entry.seq)
+        self.entries[self.entries.index(entry)] = replace(entry, **changes)
+
+    def after(self, seq: int) -> list[Entry]:
+        return [entry for entry in self.entries if entry.seq > seq]
+
+    def find(self, message_id: str) -> Entry | None:
+        return next((e for e in reversed(self.entries) if e.message_id == message_id and e.kind != "refused"), None)
+
+    def call(self, key: str) -> Call | None:
+        seq = int(key.partition(".")[0])
+        entries = [entry for entry in self.entries if entry.seq == seq] or self._between(seq, seq + 1)
+        return next((call for entry in entries for call in entry.calls if call.key == key), None)
+
+    def first_received(self, message_ids: list[str]) -> int:
+        """The earliest turn that holds one of these messages of the customer's, or 0."""
+        if not (message_ids and self.entries):
+            return 0
+        sql = f"""SELECT turn FROM transcript WHERE thread = ? AND kind IN ('user', 'decision')
+                  AND message_id IN ({", ".join("?" * len(message_ids))})"""
+        return min((row["turn"] for row in self._session.rows(sql, self.thread, *message_ids)), default=0)
 
     def this_turn(self, *kinds: Kind) -> list[Entry]:
         return [entry for entry in self.entries if entry.turn == self.turn and entry.kind in kinds]
@@ -137,13 +207,21 @@ def in_reading_order(entries: Iterable[Entry]) -> list[Entry]:
     results = {entry.call: entry for entry in entries if entry.kind == "result"}
     ordered = []
     for entry in entries:
-        if entry.kind not in ("result", "aside"):
+        if entry.kind not in ("result", "aside", "ask", "refused"):
             ordered.append(entry)
         if entry.kind == "calls":
             ordered += [results[call.key] for call in entry.calls if call.key in results]
     return ordered
 
 
+def fields_of(message: AnyMessage) -> dict[str, Any]:
+    """What is stored of a message."""
+    kept = {"content", "tool_calls", "tool_call_id", "name", "additional_kwargs", "response_metadata"}
+    fields = message.model_dump(include=kept)
+    fields["response_metadata"].pop("deskhand", None)  # the state's mark
+    return {name: value for name, value in fields.items() if value or name == "content"}
+
+
 def _entry(row: Row) -> Entry:
-    stored = row["message"]
-    return Entry(row["seq"], row["turn"], row["kind"], row["call"], row["message_id"], json.loads(stored), len(stored))
+    fields, rewritten = json.loads(row["message"]), row["rewritten"] and json.loads(row["rewritten"])
+    return Entry(row["seq"], row["turn"], row["kind"], row["call"], row["message_id"], fields, rewritten)

@@ -72,7 +72,7 @@ def _prompt_tokens(reply: AIMessage) -> int:
 
 
 def check_database(assistant: Assistant) -> Finding:
-    database = assistant._database
+    database = assistant.setup.database
     _lock_and_write(database)
     sound = f"{database}, schema version {stored_version(database)}. It locks and writes."
     unknown = len(assistant.approvals(status="unknown"))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from deskhand.assistant import Assistant
-from deskhand.cli.replies import show_answer, show_how_to_decide
+from deskhand.cli.replies import failure_of, show_answer, show_how_to_decide
 from deskhand.cli.terminal import show, show_error, show_line
 from deskhand.state.errors import DeskhandError
 from deskhand.state.language import yes_or_no
@@ -67,7 +67,7 @@ class Conversation:
         if self.as_json:
             show(reply.model_dump_json())
         if reply.status == "error":
-            show_error(reply.response)
+            show_error(failure_of(reply))
         elif not self.as_json:
             show_answer(reply)
             for approval in reply.approvals:

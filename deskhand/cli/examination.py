@@ -66,9 +66,9 @@ def _of_desk(assistant: Assistant) -> Checks:
         "database": partial(check_database, assistant),
         "index": partial(check_index, assistant.knowledge),
     }
-    for role, backend in assistant._backends.items():
-        checks[role] = partial(check_backend, role, backend, assistant._currency)
-    in_use = {type(backend).__name__ for backend in assistant._backends.values()}
+    for role, backend in assistant.backends.items():
+        checks[role] = partial(check_backend, role, backend, assistant.currency)
+    in_use = {type(backend).__name__ for backend in assistant.backends.values()}
     if unused := [name for vendor in VENDORS.values() if vendor.name not in in_use for name in vendor.given().values()]:
         detail = f"Not checked: {', '.join(unused)}. Only the desk support and connected_desk() read them."
         checks["connections"] = partial(Finding, "warn", detail)

@@ -37,6 +37,10 @@ def show_answer(reply: "Reply") -> None:
         show_line(f"Found in no source: {', '.join(reply.unsupported)}")
 
 
+def failure_of(reply: "Reply") -> str:
+    return f"{reply.response} {reply.error_detail or ''}".strip()
+
+
 def show_how_to_decide(assistant: "Assistant", approval: "Approval") -> None:
     show()
     show_line(f"Approval {approval.id} waits for {'staff' if approval.approver == 'staff' else 'the customer'}:")
@@ -49,7 +53,7 @@ def finish_with(assistant: "Assistant", reply: "Reply", as_json: bool) -> None:
     if as_json:
         show_json(reply.model_dump(mode="json"))
     if reply.status == "error":
-        fail(reply.response)
+        fail(failure_of(reply))
     if not as_json:
         show_answer(reply)
         for approval in reply.approvals:

@@ -37,8 +37,8 @@ def connected_desk(*, settings: "SupportSettings | Mapping[str, Any] | None" = N
                 options[role] = opened.enter_context(closing(connector))
         given = settings.model_dump(exclude_unset=True) if isinstance(settings, SupportSettings) else settings
         assistant = support_desk(settings={**rules(), **(given or {})}, **options)
-        assistant._on_close.push(opened.pop_all())
-    for role, backend in assistant._backends.items():
+        assistant.on_close.push(opened.pop_all())
+    for role, backend in assistant.backends.items():
         if warning := sample_warning(role, backend):
             logger.warning(warning)
     return assistant

@@ -39,7 +39,7 @@ class FreshDesks:
             self._knowledge = self._knowledge or original.knowledge
         # The desk may name a database of its own, and its `on_event` and `notify` may reach real people.
         settings = inspect.signature(Assistant).parameters
-        options = {name: value for name, value in vars(original._desk).items() if name in settings}
+        options = {name: value for name, value in vars(original.setup).items() if name in settings}
         options |= {
             "model": self._model or original.model,
             "tools": original.tools,

@@ -111,6 +111,6 @@ class _Player:
 
     def _rows(self) -> list[Approval]:
         """A workflow counts once: its approval covers its steps, and its audit trail holds theirs."""
-        ledger = self._assistant._ledger
+        ledger = self._assistant.setup.ledger
         actions = ledger.page(status=None, thread_id=None, user_id=None, approver=None, limit=None, offset=0)
         return [action.approval() for action in actions if action.parent is None]

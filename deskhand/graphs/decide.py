@@ -1,65 +1,56 @@
-"""`decide`: the only node that calls the model."""
+"""`decide`: the only node that calls the model. It records no message, so a breakpoint after it may edit the draft."""
 
-import uuid
-from typing import Literal
+from langchain_core.messages import BaseMessage
+from langgraph.runtime import Runtime
 
-from langchain_core.messages import AIMessage
-from langgraph.config import get_config
-from langgraph.types import Command
-
-from deskhand.checkpoints.traces import traced
-from deskhand.graphs.run import Run
-from deskhand.graphs.window import request
+from deskhand.graphs.asking import aask, ask, drafted
+from deskhand.graphs.hooks import around_model
+from deskhand.graphs.lease import Lease
+from deskhand.graphs.messages import draft
+from deskhand.graphs.prompt import prompt
+from deskhand.graphs.reply import direct_answers, ending_the_turn_on_error
 from deskhand.state.errors import ModelError
-from deskhand.state.graph import State, Turn
-from deskhand.state.replies import Source
-from deskhand.tools import pacing
+from deskhand.state.graph import State, Update
+from deskhand.tools import workers
 
 
-def decide(state: State, run: Run) -> Command[Literal["act", "respond"]]:
-    transcript, turn = run.transcript, current_turn(state, run)
-    if transcript.open_calls() or any(action.status in ("approved", "running") for action in run.untold()):
-        return Command(goto="act")
-    if run.thread.handed_off or "error" in turn or not transcript.awaits_answer():
-        return Command(goto="respond")
-
+def decide(state: State, runtime: Runtime[Lease]) -> Update:
+    """Adds the model's next message, as a draft: calls for `act`, or an answer for `respond`."""
+    lease = runtime.context
+    if not _is_the_models_turn(state, lease):
+        return {}
     try:
-        message = _ask(run, turn)
+        with ending_the_turn_on_error(state, lease):
+            if lease.setup.middleware:
+                return around_model(state, runtime)
+            return drafted(state, lease, ask(lease, lease.setup.model, prompt(state, lease)))
     except ModelError as error:
-        return Command(goto="respond", update={"turn": {**turn, "error": {"code": error.code, "text": str(error)}}})
-    # A chat page knows streamed tokens by the model's id, so that is kept unless it repeats.
-    taken = {entry.message_id for entry in transcript.entries} | {known.id for known in state["messages"]}
-    message_id = message.id if message.id and message.id not in taken else uuid.uuid4().hex
-    if not message.tool_calls:
-        return Command(
-            goto="respond", update={"turn": {**turn, "draft": {"id": message_id, "text": str(message.text)}}}
-        )
-    if len(transcript.this_turn("calls")) >= run.desk.max_iterations:
-        return Command(
-            goto="respond", update={"turn": {**turn, "error": {"code": "max_iterations_reached", "text": ""}}}
-        )
-    fields = message.model_dump(include={"content", "tool_calls", "additional_kwargs", "response_metadata"})
-    transcript.append("calls", {k: v for k, v in fields.items() if v or k == "content"}, message_id=message_id)
-    return Command(goto="act")
+        return {"error": error.code}
 
 
-def current_turn(state: State, run: Run) -> Turn:
-    """The state's turn, unless the checkpoint is older than the thread."""
-    turn = state.get("turn")
-    return turn if turn and turn["number"] == run.transcript.turn else {"number": run.transcript.turn, "passages": []}
+async def adecide(state: State, runtime: Runtime[Lease]) -> Update:
+    """`decide`, with no thread held while the model works."""
+    lease = runtime.context
+    if not _is_the_models_turn(state, lease):
+        return {}
+    if callable(lease.setup.instructions):  # the app's code may block
+
+        def prepared() -> list[BaseMessage]:
+            with lease.working(), ending_the_turn_on_error(state, lease):
+                return prompt(state, lease)
+
+        messages = await workers.in_thread(prepared)
+    else:
+        messages = prompt(state, lease)
+    try:
+        return drafted(state, lease, await aask(lease, lease.setup.model, messages))
+    except ModelError as error:
+        return {"error": error.code}
 
 
-def _ask(run: Run, turn: Turn) -> AIMessage:
-    messages = request(run, [Source.model_validate(passage) for passage in turn["passages"]])
-    with traced(run.session, run.thread, "model", run.desk.model.model_name, run.desk.model.provider) as outcome:
-        try:
-            with pacing.waiting():
-                message = run.desk.model.ask(messages, get_config())
-        except ModelError as error:
-            failed, outcome.detail = error, {"error": error.code}
-        else:
-            usage = message.usage_metadata
-            outcome.status = "success"
-            outcome.detail = {key: usage[key] for key in ("input_tokens", "output_tokens")} if usage else {}
-            return message
-    raise failed
+def _is_the_models_turn(state: State, lease: Lease) -> bool:
+    has_work = state["position"]["open_calls"] or any(each["status"] != "pending" for each in state["approvals"])
+    has_decisions = any(decision["status"] == "received" for decision in state.get("decisions", ()))
+    if has_work or has_decisions or state.get("error") or draft(state) or lease.thread.handed_off:
+        return False
+    return lease.transcript.awaits_answer() and not direct_answers(lease).ends_turn

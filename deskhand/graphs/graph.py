@@ -1,50 +1,63 @@
-"""The assistant's graph."""
+"""The assistant's graph. The state carries the turn; the ledger alone says whether money moved."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Literal
 
-from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START
 
 from deskhand.graphs.act import act
-from deskhand.graphs.decide import decide
-from deskhand.graphs.desk import Desk
+from deskhand.graphs.decide import adecide, decide
 from deskhand.graphs.human_approval import human_approval
-from deskhand.graphs.locked import DeskGraph, LockedGraph
-from deskhand.graphs.node import Node
+from deskhand.graphs.locked import LockingBuilder, Step
+from deskhand.graphs.messages import draft
 from deskhand.graphs.respond import respond
 from deskhand.graphs.retrieve import retrieve
+from deskhand.graphs.setup import Setup
 from deskhand.graphs.workflow import compile_workflow
-from deskhand.state.errors import InputError
-from deskhand.tools.declare import Tool
+from deskhand.state.graph import State
 from deskhand.tools.workflow import Workflow
 
-_NODES = ("retrieve", "decide", "act", "human_approval", "respond")
+NODES = ("retrieve", "decide", "act", "human_approval", "respond")
 
 
-def compile_graph(desk: Desk, checkpointer: BaseCheckpointSaver[Any] | None) -> LockedGraph:
-    workflows = {name: tool for name, tool in desk.tools.items() if isinstance(tool, Workflow)}
-    graph = DeskGraph(desk)
+def build_graph(setup: Setup) -> LockingBuilder:
+    workflows = [tool for tool in setup.tools.values() if isinstance(tool, Workflow)]
+    graph = LockingBuilder(setup)
+    graph.add_node("retrieve", Step(retrieve, starts_turn=True))
+    graph.add_node("decide", Step(decide, adecide))
+    graph.add_node("act", Step(act))
+    graph.add_node("human_approval", Step(human_approval))
+    graph.add_node("respond", Step(respond))
+
     graph.add_edge(START, "retrieve")
-    graph.add_node("retrieve", Node(retrieve))
     graph.add_edge("retrieve", "decide")
-    graph.add_node("decide", Node(decide), destinations=("act", "respond"))
-    graph.add_node("act", Node(act), destinations=("decide", "human_approval", *workflows))
-    for name, workflow in workflows.items():
-        graph.add_node(name, compile_workflow(workflow))
-        graph.add_edge(name, "act")
-    graph.add_node("human_approval", Node(human_approval))
+    graph.add_conditional_edges("decide", after_decide)
+    graph.add_conditional_edges("act", after_act, ["decide", "human_approval", *(each.name for each in workflows)])
+    for workflow in workflows:
+        graph.add_node(workflow.name, compile_workflow(workflow))
+        graph.add_edge(workflow.name, "act")
     graph.add_edge("human_approval", "act")
-    graph.add_node("respond", Node(respond), destinations=(END, "human_approval"))
-    return graph.compile_locked(checkpointer)
+    graph.add_conditional_edges("respond", after_respond)
+    return graph
 
 
-def tools_by_name(tools: Sequence[Tool | Workflow]) -> dict[str, Tool | Workflow]:
-    by_name: dict[str, Tool | Workflow] = {}
-    for tool in tools:
-        if not isinstance(tool, Tool | Workflow):
-            raise InputError(f"{getattr(tool, '__name__', tool)!r} is not a tool. Declare it with @deskhand.tool.")
-        if tool.name in by_name or (isinstance(tool, Workflow) and tool.name in _NODES):
-            raise InputError(f"The name {tool.name} is taken. Rename that tool or workflow.")
-        by_name[tool.name] = tool
-    return by_name
+def after_decide(state: State) -> Literal["act", "respond"]:
+    """To `act` with new calls, or with work that an earlier request left."""
+    proposed = draft(state)
+    has_calls = (proposed and proposed.tool_calls) or ("position" in state and state["position"]["open_calls"])
+    approved = any(approval["status"] != "pending" for approval in state.get("approvals", ()))
+    return "act" if has_calls or approved or _has_decisions(state) else "respond"
+
+
+def after_act(state: State) -> Literal["decide", "human_approval"] | str:
+    """Or into the workflow of that name. `act` gives a reply only when a call waits for a person."""
+    if workflow := state.get("workflow"):
+        return workflow["name"]
+    return "human_approval" if state.get("reply") or _has_decisions(state) else "decide"
+
+
+def after_respond(state: State) -> Literal["human_approval", "__end__"]:
+    return "human_approval" if state.get("approvals") else END  # type: ignore[return-value]
+
+
+def _has_decisions(state: State) -> bool:
+    return any(decision["status"] == "received" for decision in state.get("decisions", ()))

@@ -1,91 +1,64 @@
-"""`human_approval`: the only pause. It speaks LangChain's human-in-the-loop format."""
+"""`human_approval`: the only pause, and the only place where a decision is taken."""
 
-from typing import Any, Literal
+from typing import Any
 
 from langgraph.errors import GraphInterrupt
-from langgraph.types import Command, interrupt
-from pydantic import BaseModel, Field, StrictBool, ValidationError
+from langgraph.runtime import Runtime
+from langgraph.types import interrupt
 
 from deskhand.graphs import decisions
-from deskhand.graphs.run import Run
-from deskhand.state.errors import ApprovalError
-from deskhand.state.graph import State
-from deskhand.state.limits import MAX_ID_CHARACTERS
-from deskhand.state.replies import Reply
+from deskhand.graphs.lease import Lease
+from deskhand.graphs.messages import mark_of
+from deskhand.state.graph import State, Update
 
 _ALLOWED = ["approve", "edit", "reject", "respond"]
 
 
-class _Edit(BaseModel):
-    name: str | None = None
-    args: dict[str, Any]
+def human_approval(state: State, runtime: Runtime[Lease]) -> Update:
+    """Moves `approvals` on in the ledger, and reports each decision in `decisions`. `act` then does the work.
 
-
-class _Decision(BaseModel):
-    type: Literal["approve", "edit", "reject", "respond"]
-    id: str | None = None
-    by: str | None = Field(None, min_length=1, max_length=MAX_ID_CHARACTERS, pattern="^[^\\x00]*$")
-    staff: StrictBool = False
-    message: str | None = None
-    edited_action: _Edit | None = None
-
-
-class _Resume(BaseModel):
-    decisions: list[_Decision] = Field(min_length=1)
-
-
-def action_requests(reply: Reply) -> list[dict[str, Any]]:
-    return [
-        {"id": a.id, "name": a.function, "args": a.arguments, "description": a.description} for a in reply.approvals
-    ]
-
-
-def human_approval(state: State, run: Run) -> Command[str]:
-    # From the checkpoint, not the ledger: a decision with no id must mean what this pause showed.
-    shown = state.get("shown", [])
-    configs = [{"action_name": request["name"], "allowed_decisions": _ALLOWED} for request in shown]
-    try:
-        resume = interrupt({"action_requests": shown, "review_configs": configs})
-    except GraphInterrupt:
-        run.ending = True
-        raise
-    if run.caller and not run.nested:  # a checkpoint may hold an earlier resume, which someone else sent
-        resume = run.caller.resume
-    take_decisions(run, resume, shown)
-    return Command()
-
-
-def take_decisions(run: Run, resume: object, shown: list[dict[str, Any]]) -> None:
-    """Raising after a pause would jam the thread, so a refusal goes into the reply, and the graph pauses again."""
-    for action_id, decision in _addressed(resume, shown, run):
-        try:
-            _take(run, action_id, decision)
-        except ApprovalError as error:
-            run.refusal = error.code
-
-
-def _addressed(resume: object, shown: list[dict[str, Any]], run: Run) -> list[tuple[str, _Decision]]:
-    try:
-        given = _Resume.model_validate(resume).decisions
-    except ValidationError:
-        given = []
-    if given and all(decision.id for decision in given):
-        return [(str(decision.id), decision) for decision in given]
-    if given and len(given) == len(shown) and not any(decision.id for decision in given):
-        return [(request["id"], decision) for request, decision in zip(shown, given, strict=True)]
-    run.refusal = "invalid" if shown else "already_decided"
-    return []
-
-
-def _take(run: Run, action_id: str, decision: _Decision) -> None:
-    by, staff, edit = decision.by or run.thread.user_id, decision.staff, decision.edited_action
-    if run.caller:
-        by, staff = run.caller.user_id, run.caller.staff
-    if decision.type in ("reject", "respond"):
-        decisions.reject(run, action_id, by, staff, decision.message or "")
-    elif decision.type == "approve":
-        decisions.approve(run, action_id, by, staff)
-    elif edit and edit.name in (None, *(action.function for action in [run.ledger.get(action_id)] if action)):
-        decisions.approve(run, action_id, by, staff, edit.args)
+    A refusal is reported too, and the graph pauses again: to raise here would jam the thread.
+    """
+    lease = runtime.context
+    # A decision with no id must mean what this pause showed, not what the ledger has now.
+    shown = (state.get("reply") or {}).get("approvals", [])
+    typed = [each for each in state.get("decisions", ()) if each["status"] == "received" and "message_id" in each]
+    if typed:
+        reports = [decisions.take_typed(state, lease, typed[0])]
     else:
-        raise ApprovalError("invalid", "An edit needs `edited_action`, and cannot change the tool.")
+        reports = decisions.take(lease, _resume(state, lease, shown), shown)
+    update = {"decisions": reports, "reply": None, **lease.recorded(state)}
+    return {**update, "executed": [], "error": None} if state.get("reply") else update
+
+
+def _resume(state: State, lease: Lease, shown: list[dict[str, Any]]) -> object:
+    request = lease.request
+    # Only the first visit of a run takes what came with its request.
+    if request.resume is not None and lease.hold.claim("resume"):
+        return request.resume
+    if not state.get("reply"):
+        return None
+    try:
+        resume = interrupt(_pause(state, lease, shown), response_schema=decisions.RESUME_SCHEMA)
+    except GraphInterrupt:
+        still_open = [action.id for action in lease.pending() if not action.overdue]
+        if lease.rehearsal or still_open == [approval["id"] for approval in shown]:
+            raise
+        return None  # it was decided elsewhere, so the graph goes on
+    # A checkpoint may hold an earlier resume, which someone else sent.
+    return request.caller.resume if request.caller and not request.nested else resume
+
+
+def _pause(state: State, lease: Lease, shown: list[dict[str, Any]]) -> dict[str, Any]:
+    """LangChain's human-in-the-loop request, with the reply that a parent graph would not otherwise see."""
+    said = (m.id for m in reversed(state["messages"]) if m.type == "ai" and mark_of(m, lease.transcript.thread))
+    return {
+        "action_requests": [
+            {"name": each["function"], "args": each["arguments"]}
+            | {name: each[name] for name in ("id", "description", "approver", "expires_at")}
+            for each in shown
+        ],
+        "review_configs": [{"action_name": each["function"], "allowed_decisions": _ALLOWED} for each in shown],
+        "reply": state["reply"],
+        "message_id": next(said, None),
+    }

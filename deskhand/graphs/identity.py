@@ -29,7 +29,7 @@ def verified_caller(settings: Mapping[str, Any], input: Any) -> Caller | None:
         return None
     user_id = checked_id("The signed-in user's identity", user["identity"])
     check_request(user_id, input)
-    resume = _without_interrupt_id(input.resume) if isinstance(input, Command) else None
+    resume = without_interrupt_id(input.resume) if isinstance(input, Command) else None
     return Caller(user_id, user.get("staff") is True, checked_context(user.get("context")) or {}, resume)
 
 
@@ -46,7 +46,7 @@ def own_words(message: BaseMessage) -> HumanMessage:
     return HumanMessage(text, id=str(uuid5(NAMESPACE_OID, ascii((message.id, text)))) if message.id else None)
 
 
-def _without_interrupt_id(resume: object) -> object:
+def without_interrupt_id(resume: object) -> object:
     if isinstance(resume, Mapping) and len(resume) == 1 and "decisions" not in resume:
         return next(iter(resume.values()))
     return resume

@@ -1,193 +1,210 @@
 """The compiled graph takes the thread's lock itself, so the rules hold on every way in."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import aclosing
-from typing import Any
+import queue
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import aclosing, asynccontextmanager, contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from langchain_core.messages import BaseMessage, convert_to_messages
-from langchain_core.runnables import RunnableConfig, ensure_config
-from langchain_core.runnables.config import merge_configs
-from langgraph.checkpoint.base import BaseCheckpointSaver
+from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.errors import GraphInterrupt
 from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.types import Command, StateSnapshot
+from langgraph.runtime import Runtime, get_runtime
 
-from deskhand.graphs.desk import Desk
-from deskhand.graphs.identity import own_words, verified_caller
-from deskhand.graphs.node import RUN
-from deskhand.graphs.retrieve import latest_from_user
-from deskhand.graphs.run import Run
-from deskhand.state.errors import InputError, NotOwnerError
-from deskhand.state.graph import Input, Output, State
-from deskhand.state.limits import checked_context, checked_id, checked_message
+from deskhand.graphs import entry
+from deskhand.graphs.lease import Lease
+from deskhand.graphs.messages import applied, changes
+from deskhand.graphs.setup import Setup
+from deskhand.graphs.standing import is_level, place
+from deskhand.state.errors import InputError
+from deskhand.state.graph import Input, Output, Settings, State, Update
 from deskhand.tools import workers
 
-_FORK = {"checkpoint_id", "checkpoint_map"}
+_END = object()
 
 
-class DeskGraph(StateGraph[State, None, Input, Output]):
-    """The builder carries the desk, because LangGraph keeps it when a host copies the compiled graph."""
+class Step(Runnable[Any, Update]):
+    """Runs a node under the thread's lock, on a state that has caught up with the transcript or become a rehearsal.
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(State, input_schema=Input, output_schema=Output)
-        self.desk = desk
+    LangGraph would run a sync node on the event loop's own executor, whose few threads slow tools would use up.
+    """
 
-    def compile_locked(self, checkpointer: BaseCheckpointSaver[Any] | None) -> "LockedGraph":
-        graph = self.compile(checkpointer, name=self.desk.name)
-        graph.__class__ = LockedGraph  # `compile` has no hook for the class that it builds
-        assert isinstance(graph, LockedGraph)
+    def __init__(
+        self,
+        node: Callable[[Any, Runtime[Lease]], Update],
+        async_node: Callable[[Any, Runtime[Lease]], Awaitable[Update]] | None = None,
+        *,
+        starts_turn: bool = False,
+        in_workflow: bool = False,
+    ) -> None:
+        self._node, self._async_node, self._starts_turn, self._in_workflow = node, async_node, starts_turn, in_workflow
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Update:
+        runtime = _runtime()
+        with runtime.context.working():
+            lease, values = place(input, runtime.context, self._starts_turn)
+            state: Any = {**input, **values}
+            update = self._node(state, _with_lease(runtime, lease.seeing(state)))
+        return update if self._in_workflow else _with_values(input, values, update)
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Update:
+        runtime = _runtime()
+        if self._async_node and is_level(input, runtime.context) and not runtime.context.setup.middleware:
+            return await self._async_node(input, _with_lease(runtime, runtime.context.seeing(input)))
+        return await workers.in_thread(lambda: self.invoke(input, config))
+
+
+def _runtime() -> Runtime[Lease]:
+    runtime: Runtime[Any] = get_runtime()
+    if not isinstance(runtime.context, Lease):
+        raise InputError("deskhand's nodes run only inside Assistant.graph or Assistant.compile().")
+    return runtime
+
+
+def _with_lease(runtime: Runtime[Lease], lease: Lease) -> Runtime[Lease]:
+    return runtime.override(context=replace(lease, write_stream=runtime.stream_writer))
+
+
+def _with_values(state: State, values: Update, update: Update) -> Update:
+    """One update, of what the state had to take first and of what the node did."""
+    if not values:
+        return update
+    caught_up = {name: value for name, value in values.items() if state.get(name) != value}
+    messages = applied(values["messages"], update.get("messages", []))
+    return {**caught_up, **update, "messages": changes(state["messages"], messages)}
+
+
+class LockingBuilder(StateGraph[State, Any, Input, Output]):
+    """It carries the setup, because LangGraph keeps the builder when a host copies the compiled graph."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup.middleware.state_schema, Settings, input_schema=Input, output_schema=Output)
+        self.setup = setup
+
+    def compile(self, checkpointer: Any = None, **options: Any) -> "LockedGraph":
+        options["name"] = options.get("name") or self.setup.name
+        options["transformers"] = [*self.setup.middleware.transformers, *(options.get("transformers") or ())]
+        compiled = super().compile(checkpointer, **options)
+        graph = LockedGraph(**vars(compiled))
+        vars(graph).update(vars(compiled))  # what `compile` sets after the constructor
         return graph
 
 
-class LockedGraph(CompiledStateGraph[State, None, Input, Output]):
-    """`invoke`, `ainvoke` and the event streams all go through `stream` and `astream`.
+class _Run(NamedTuple):
+    input: Any
+    config: RunnableConfig | None
+    lease: Lease
 
-    Their last chunks wait until the thread is free, since a reader often decides a pause as soon as it sees it.
-    """
 
-    builder: DeskGraph
+class LockedGraph(CompiledStateGraph[State, Any, Input, Output]):
+    """A run whose `context` is a `Lease` already holds its thread. Any other takes it here."""
 
-    def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
-        last = []
+    builder: LockingBuilder
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, *, context: Any = None, **options: Any) -> Any:
+        with self._leased(input, config, context) as run:
+            output = super().invoke(run.input, run.config, context=run.lease, **self.saving(run.lease, options))
+        return entry.output_for(run.lease, input, output)
+
+    async def ainvoke(
+        self, input: Any, config: RunnableConfig | None = None, *, context: Any = None, **options: Any
+    ) -> Any:
+        async with self._aleased(input, config, context) as run:
+            output = await super().ainvoke(run.input, run.config, context=run.lease, **self.saving(run.lease, options))
+        return entry.output_for(run.lease, input, output)
+
+    def stream(
+        self, input: Any, config: RunnableConfig | None = None, *, context: Any = None, **options: Any
+    ) -> Iterator[Any]:
+        """The run has a thread of its own, so a reader that stops or is collected holds no lock."""
+        if isinstance(context, Lease):
+            yield from super().stream(input, config, context=context, **options)
+            return
+        chunks: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+        def work() -> None:
+            with self._leased(input, config, context) as run:
+                for chunk in self.stream(run.input, run.config, context=run.lease, **options):
+                    chunks.put(chunk)
+
+        running = workers.start(work)
+        running.add_done_callback(lambda _: chunks.put(_END))
+        while (chunk := chunks.get()) is not _END:
+            yield chunk
+        running.result()
+
+    async def astream(
+        self, input: Any, config: RunnableConfig | None = None, *, context: Any = None, **options: Any
+    ) -> AsyncIterator[Any]:
+        """The run has a task of its own, which closing or cancelling the reader cancels."""
+        if isinstance(context, Lease):
+            held: Any = super().astream(input, config, context=context, **options)
+            async with aclosing(held):
+                async for chunk in held:
+                    yield chunk
+            return
+        chunks: asyncio.Queue[Any] = asyncio.Queue()
+
+        async def work() -> None:
+            async with self._aleased(input, config, context) as run:
+                async for chunk in self.astream(run.input, run.config, context=run.lease, **options):
+                    chunks.put_nowait(chunk)
+
+        running = asyncio.create_task(work())
+        running.add_done_callback(lambda _: chunks.put_nowait(_END))
         try:
-            with self._open(input, config, None) as run:
-                input, config = _admitted(run, input, config)
-                if _continues(run, input, config):
-                    input, config = _still_there(run, input, config, self.get_state(self._config(config)))
-                for chunk in self.stream_held(run, input, config, **options):
-                    if run.ending:
-                        last.append(chunk)
-                    else:
-                        yield chunk
-        finally:
-            yield from last
-
-    def stream_held(self, run: Run, input: Any, config: RunnableConfig | None, **options: Any) -> Iterator[Any]:
-        """For a caller that already holds the thread."""
-        try:
-            yield from super().stream(input, _with_run(config, run), **_options(run, options))
-        except GraphInterrupt:  # how a node of another graph pauses
-            run.finish()
-            raise
-        run.finish()
-
-    async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
-        loop = asyncio.get_running_loop()
-        opening = workers.start(lambda: self._open(input, config, loop))
-        try:
-            run = await asyncio.wrap_future(opening)
-        except asyncio.CancelledError:
-            opening.add_done_callback(lambda opened: opened.exception() or workers.start(opened.result().leave))
-            raise
-        last = []
-        try:
-            input, config = _admitted(run, input, config)
-            if _continues(run, input, config):
-                input, config = _still_there(run, input, config, await self.aget_state(self._config(config)))
-            chunks: Any = super().astream(input, _with_run(config, run), **_options(run, options))
-            async with aclosing(chunks):
-                async for chunk in chunks:
-                    if run.ending:
-                        last.append(chunk)
-                    else:
-                        yield chunk
-            await workers.in_thread(run.finish)
-        except GraphInterrupt:
-            await workers.in_thread(run.finish)
-            raise
-        finally:
-            await workers.in_thread(run.leave)
-            for chunk in last:
+            while (chunk := await chunks.get()) is not _END:
                 yield chunk
+            await running
+        finally:
+            if running.cancel():
+                await asyncio.wait([running])
 
-    def _config(self, config: RunnableConfig | None) -> RunnableConfig:
-        given = merge_configs(self.config, config).get("configurable", {})
-        return {"configurable": given if "thread_id" in given else {**ensure_config()["configurable"], **given}}
+    def saving(self, lease: Lease, options: Mapping[str, Any]) -> dict[str, Any]:
+        """One checkpoint a run is enough: the ledger and the transcript commit as they go."""
+        if lease.request.own_checkpoints and not lease.setup.keep_checkpoints and options.get("durability") is None:
+            return {**options, "durability": "exit"}
+        return {**options}
 
-    def _open(self, input: Any, config: RunnableConfig | None, loop: asyncio.AbstractEventLoop | None) -> Run:
-        """Bad input is refused here: once LangGraph has it, it is stored and the pause is dropped."""
-        settings = self._config(config)["configurable"]
-        if settings.get("thread_id") is None:
-            raise InputError('The graph needs a thread: pass config={"configurable": {"thread_id": ...}}.')
-        thread_id = checked_id("thread_id", str(settings["thread_id"]))
-        given = input if isinstance(input, Mapping) else {}
-        latest = _latest(given)
-        for message in latest:
-            checked_message(message.text)
-            if message.id is not None:
-                checked_id("A message's id", message.id)
+    @contextmanager
+    def _leased(self, input: Any, config: RunnableConfig | None, context: Any) -> Iterator[_Run]:
+        arrival = entry.Arrival.of(self, input, config, context)
+        with arrival.take(None) as lease:
+            run = _Run(*arrival.placed(lease, *map(self.get_state, arrival.checkpoints)))
+            try:
+                yield run
+            except GraphInterrupt as pause:  # how a node of another graph pauses
+                run.lease.finish()
+                entry.show_to_parent(config, pause)
+                raise
+            run.lease.finish()
 
-        desk = self.builder.desk
-        if caller := verified_caller(settings, input):
-            # Staff may decide on any thread. For all else, the thread must be the caller's own.
-            user_id = None if caller.staff and _is_resume(input) else caller.user_id
-            run = Run(desk, thread_id, user_id=user_id, loop=loop)
-            run.new_context = caller.context if latest else None
-        else:
-            context = checked_context(given.get("context"))
-            user_id = None if given.get("user_id") is None else checked_id("user_id", given["user_id"])
-            run = Run(desk, thread_id, user_id=user_id, default_user=desk.default_user, loop=loop)
-            run.new_context = context
-        run.caller, run.new_messages = caller, len(latest)
-        run.nested = bool(settings.get("checkpoint_ns"))
-        run.own_checkpoints = self.checkpointer is desk.saver and not run.nested
-        return run
-
-
-def _latest(input: Mapping[str, Any]) -> list[BaseMessage]:
-    messages = input.get("messages") or []
-    return [*latest_from_user(convert_to_messages(messages if isinstance(messages, list) else [messages]))]
+    @asynccontextmanager
+    async def _aleased(self, input: Any, config: RunnableConfig | None, context: Any) -> AsyncIterator[_Run]:
+        arrival, loop = entry.Arrival.of(self, input, config, context), asyncio.get_running_loop()
+        async with taken(lambda: arrival.take(loop)) as lease:
+            run = _Run(*arrival.placed(lease, *[await self.aget_state(each) for each in arrival.checkpoints]))
+            try:
+                yield run
+            except GraphInterrupt as pause:
+                await workers.in_thread(run.lease.finish)
+                entry.show_to_parent(config, pause)
+                raise
+            await workers.in_thread(run.lease.finish)
 
 
-def _admitted(run: Run, input: Any, config: RunnableConfig | None) -> tuple[Any, RunnableConfig | None]:
-    """Staff read the state. A signed-in user adds only their own words to it, and only at its end."""
-    if run.caller is None or run.nested:
-        return input, config
-    if isinstance(input, Mapping):
-        input = {"messages": [own_words(message) for message in reversed(_latest(input))]}
-    return input, _at_latest_checkpoint(config)
-
-
-def _at_latest_checkpoint(config: RunnableConfig | None) -> RunnableConfig | None:
-    if not config:
-        return config
-    settings = config.get("configurable", {})
-    return {**config, "configurable": {key: settings[key] for key in settings.keys() - _FORK}}
-
-
-def _is_resume(input: Any) -> bool:
-    return isinstance(input, Command) and input.resume is not None
-
-
-def _continues(run: Run, input: Any, config: RunnableConfig | None) -> bool:
-    forks = run.own_checkpoints and "checkpoint_id" in (config or {}).get("configurable", {})
-    return not run.nested and (_is_resume(input) or forks)
-
-
-def _still_there(
-    run: Run, input: Any, config: RunnableConfig | None, saved: StateSnapshot
-) -> tuple[Any, RunnableConfig | None]:
-    """The checkpoint may have been pruned, or its pause be over. The thread then goes on as it really stands."""
-    if run.caller and run.thread.user_id not in (run.caller.user_id, saved.values.get("user_id")):
-        # Someone took this id on the host. Staff's reply would be saved where that person reads.
-        raise NotOwnerError("This thread's id names a conversation held elsewhere. Decide it there.")
-    pruned = saved.created_at is None
-    if pruned:
-        config = _at_latest_checkpoint(config)
-    if _is_resume(input) and "human_approval" not in saved.next and not saved.interrupts:
-        run.late_resume = input.resume
-        return {"messages": []}, config
-    return {"messages": []} if pruned and not isinstance(input, Mapping) else input, config
-
-
-def _with_run(config: RunnableConfig | None, run: Run) -> RunnableConfig:
-    return {**(config or {}), "configurable": {**(config or {}).get("configurable", {}), RUN: run}}
-
-
-def _options(run: Run, options: dict[str, Any]) -> dict[str, Any]:
-    # One checkpoint a run is enough: the ledger and the transcript commit as they go.
-    if run.own_checkpoints and not run.desk.keep_checkpoints and options.get("durability") is None:
-        return {**options, "durability": "exit"}
-    return options
+@asynccontextmanager
+async def taken(take: Callable[[], Lease]) -> AsyncIterator[Lease]:
+    """A lease, taken and left off the event loop. One that a cancelled caller was waiting for is left at once."""
+    taking = workers.start(take)
+    try:
+        lease = await asyncio.wrap_future(taking)
+    except asyncio.CancelledError:
+        taking.add_done_callback(lambda done: done.exception() or workers.start(done.result().hold.leave))
+        raise
+    try:
+        yield lease
+    finally:
+        await workers.in_thread(lease.hold.leave)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from deskhand.checkpoints.database import Session, ThreadBusy
 from deskhand.checkpoints.ledger import Ledger
 from deskhand.checkpoints.outbox import Notice, count_try, drop_notice, undelivered
-from deskhand.graphs.desk import Desk
+from deskhand.graphs.setup import Setup
 from deskhand.state.replies import Event
 from deskhand.tools import workers
 
@@ -16,15 +16,15 @@ logger = logging.getLogger("deskhand")
 _NOTIFY_SECONDS = 15
 
 
-def send_notices(desk: Desk, thread: str | None = None) -> None:
+def send_notices(setup: Setup, thread: str | None = None) -> None:
     """Stops at the first failure: in an outage, each would cost a time-out."""
-    if desk.notify is None:
+    if setup.notify is None:
         return
-    for notice in undelivered(desk.database, desk.name, thread=thread):
-        with suppress(ThreadBusy), desk.database.hold(f"notice {notice.action}", timeout=0) as session:
-            if notice not in undelivered(session, desk.name, action=notice.action):  # another worker was quicker
+    for notice in undelivered(setup.database, setup.name, thread=thread):
+        with suppress(ThreadBusy), setup.database.hold(f"notice {notice.action}", timeout=0) as session:
+            if notice not in undelivered(session, setup.name, action=notice.action):  # another worker was quicker
                 continue
-            if not _taken(desk.notify, session, desk.name, notice):
+            if not _taken(setup.notify, session, setup.name, notice):
                 count_try(session, notice)
                 return
             drop_notice(session, notice)

@@ -1,94 +1,141 @@
 """Building the reply. Outcomes and open approvals are told by code, from the ledger."""
 
-from typing import Any, Literal
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, NamedTuple
 
-from deskhand.checkpoints.conversation import keep_cited, record_unanswered
+from deskhand.checkpoints.conversation import keep_passages, record_unanswered
 from deskhand.checkpoints.ledger import Action
 from deskhand.checkpoints.threads import record_reply
-from deskhand.graphs.answer import Answer, lacked_documents, model_answer
-from deskhand.graphs.run import Run
-from deskhand.state.graph import Turn
+from deskhand.graphs.grounding import Answer, lacked_documents, model_answer
+from deskhand.graphs.lease import Lease
+from deskhand.graphs.messages import draft
+from deskhand.state.errors import ModelError, StorageError
+from deskhand.state.graph import State
 from deskhand.state.language import Language
+from deskhand.state.privacy import as_state, without_cause
 from deskhand.state.replies import ExecutedAction, Reply
+from deskhand.state.results import Result, json_text
 from deskhand.state.text import say
 
 
-def conclude(run: Run, turn: Turn) -> Reply:
-    """Store what the customer is told, in the transaction that marks each outcome as told."""
-    transcript, language = run.transcript, run.thread.language
+def conclude(state: State, lease: Lease) -> dict[str, Any]:
+    """The state's `reply`. What the customer is told is recorded in the transaction that marks outcomes as told."""
+    transcript, language = lease.transcript, lease.language
     waiting = bool(transcript.open_calls())
-    for_a_person = run.thread.handed_off and transcript.awaits_answer() and not transcript.this_turn("calls")
+    for_a_person = lease.thread.handed_off and transcript.awaits_answer() and not transcript.this_turn("calls")
     answering = not waiting and transcript.awaits_answer() and not for_a_person
-    untold = run.untold()
-    ended = [action for action in untold if action.ended]
-    pending = [action for action in untold if action.status == "pending"]
-    error = turn.get("error") if answering else None
+    ended, pending = [action for action in lease.untold() if action.ended], lease.pending()
+    error = state.get("error") if answering else None
 
-    answer = model_answer(run, turn, waiting) if waiting or answering else Answer()
+    answer = model_answer(state, lease, waiting) if waiting or answering else Answer()
     told = [_outcome(action, language) for action in ended]
-    if error:  # the model will not tell of the writes that needed no approval, and a customer would ask again
-        of_turn = run.ledger.of_turn(run.thread.key, transcript.turn)
+    told += [_verbatim(lease, action.function, action.result) for action in ended if action.turn != transcript.turn]
+    if error and not lease.rehearsal:  # the model will not tell of the writes that needed no approval
+        of_turn = lease.ledger.of_turn(lease.thread.key, transcript.turn)
         told += [_outcome(a, language) for a in of_turn if a.told and a.approver is None and a.status == "succeeded"]
     if answering:
-        told.append(answer.text or _in_place_of_text(run, error, outcome_told=bool(ended or pending)))
+        direct = direct_answers(lease).texts
+        told += [*direct, answer.text or _in_place_of_text(lease, error, has_told=bool(ended or pending or direct))]
+        told += [say("rehearsal", language)] if lease.rehearsal else []
     stored = _joined(told) or (_joined(_prompts(pending, language)) if answering else "")
+    asking = _joined(_prompts([a for a in pending if a.turn == transcript.turn], language)) if waiting else ""
     if waiting:
-        response = _joined(
-            [stored, answer.text, *_prompts([a for a in pending if a.turn == transcript.turn], language)]
-        )
+        response = _joined([stored, answer.text, asking])
     elif for_a_person:  # the caller gets a sentence, but the conversation does not: the assistant is quiet
         response = stored or say("with_a_person", language)
     else:
-        response = stored or _joined(_prompts(pending, language)) or _last_words(run)
+        response = stored or _joined(_prompts(pending, language)) or _last_words(lease)
 
     status: Literal["done", "waiting", "handed_off", "error"] = (
-        "waiting" if waiting else "error" if error else "handed_off" if run.thread.handed_off else "done"
+        "waiting" if waiting else "error" if error else "handed_off" if lease.thread.handed_off else "done"
     )
+    refusal: Any = {} if error else next((d for d in reversed(state.get("decisions", [])) if "error" in d), {})
     reply = Reply(
-        thread_id=run.thread.thread_id,
+        thread_id=lease.thread.thread_id,
         status=status,
         response=response,
-        actions_executed=_executed(run, ended),
+        actions_executed=_executed(state, ended),
         approvals=[action.approval() for action in pending],
         sources=answer.sources,
         unsupported=answer.unsupported,
-        error=error["code"] if error else run.refusal,
+        error=error or refusal.get("error"),
+        error_detail=refusal.get("detail"),
+        rehearsal=lease.rehearsal,
     )
-    with run.session.transaction():
+    with lease.session.transaction():
+        if answering and lacked_documents(state, lease):
+            record_unanswered(lease.session, lease.thread, transcript.turn)
         if stored:
-            message_id = turn["draft"]["id"] if answering and "draft" in turn else None
-            fields = _message(run, stored, answer if answering else Answer(), ended)
-            transcript.append("answer" if answering else "note", fields, message_id=message_id)
+            proposed = draft(state) if answering else None
+            fields = _message(lease, stored, answer if answering else Answer(), ended)
+            transcript.append("answer" if answering else "note", fields, message_id=proposed.id if proposed else None)
         if waiting and answer.text:
-            transcript.append("aside", _message(run, answer.text, answer, []))
-        if answering and lacked_documents(run, turn):
-            record_unanswered(run.session, run.thread, transcript.turn)
+            transcript.append("aside", _message(lease, answer.text, answer, []))
+        if asking and (transcript.entries[-1].kind, transcript.entries[-1].fields["content"]) != ("ask", asking):
+            transcript.append("ask", {"content": asking})
         for action in ended:
-            run.ledger.update(action, told=True)
-        record_reply(run.session, run.thread.key, transcript.turn, reply)
-    run.reply, run.ending = reply, True
-    return reply
+            lease.ledger.update(action, told=True)
+        record_reply(lease.session, lease.thread.key, transcript.turn, reply)
+    return as_state(reply)
 
 
-def _message(run: Run, text: str, answer: Answer, ended: list[Action]) -> dict[str, Any]:
+@contextmanager
+def ending_the_turn_on_error(state: State, lease: Lease) -> Iterator[None]:
+    """The app's own code may raise. The turn still ends, so its outcomes are told and recovery does not repeat it."""
+    try:
+        yield
+    except (ModelError, StorageError):
+        raise
+    except Exception:
+        recorded = state["messages"][: state["messages"].index(proposed)] if (proposed := draft(state)) else None
+        conclude({**state, "messages": recorded or state["messages"], "error": "app_error"}, lease)
+        raise
+
+
+class Direct(NamedTuple):
+    texts: list[str]
+    ends_turn: bool  # every call of the last round gave one, so the model is not asked again
+
+
+def direct_answers(lease: Lease) -> Direct:
+    """What this turn's `return_direct` tools gave, for the customer to read unchanged."""
+    rounds, texts = lease.transcript.this_turn("calls"), dict[str | None, str]()
+    for entry in lease.transcript.this_turn("result"):
+        if getattr(lease.setup.tools.get(entry.fields.get("name", "")), "return_direct", False):
+            texts[entry.call] = _verbatim(lease, entry.fields["name"], entry.fields["content"])
+    ends_turn = bool(rounds) and all(texts.get(call.key) for call in rounds[-1].calls)
+    return Direct([*dict.fromkeys(filter(None, texts.values()))], ends_turn)
+
+
+def _verbatim(lease: Lease, function: str, result: Result | str | None) -> str:
+    if not (result and getattr(lease.setup.tools.get(function), "return_direct", False)):
+        return ""
+    try:
+        read = json.loads(result) if isinstance(result, str) else result
+        data = read["data"] if read["status"] == "success" else None
+    except (ValueError, TypeError, KeyError):  # edited on a fork
+        return str(result)
+    return "" if data is None else data if isinstance(data, str) else json_text(data)
+
+
+def _message(lease: Lease, text: str, answer: Answer, ended: list[Action]) -> dict[str, Any]:
     marks = {
         "unsupported": answer.unsupported,
-        "citations": keep_cited(run.session, run.thread.key, answer.sources),
+        "citations": keep_passages(lease.session, lease.thread.key, answer.sources),
         "receipts": [action.id for action in ended if action.approver and action.status == "succeeded"],
     }
     marks = {name: values for name, values in marks.items() if values}
     return {"content": text, "response_metadata": marks} if marks else {"content": text}
 
 
-def _in_place_of_text(run: Run, error: dict[str, str] | None, outcome_told: bool) -> str:
-    language = run.thread.language
-    if run.thread.handed_off:
-        return say("handed_off", language)
-    if error and error["code"] == "max_iterations_reached":
-        return say("max_iterations_reached", language)
+def _in_place_of_text(lease: Lease, error: str | None, has_told: bool) -> str:
+    if lease.thread.handed_off:
+        return say("handed_off", lease.language)
     if error:
-        return say("cannot_answer", language, cause=error["text"])
-    return "" if outcome_told else say("empty_reply", language)
+        return say(error if error == "max_iterations_reached" else "cannot_answer", lease.language)
+    return "" if has_told else say("empty_reply", lease.language)
 
 
 def _outcome(action: Action, language: Language) -> str:
@@ -126,16 +173,18 @@ def _prompts(pending: list[Action], language: Language) -> list[str]:
     return lines
 
 
-def _last_words(run: Run) -> str:
+def _last_words(lease: Lease) -> str:
     """For a run that had nothing left to do: the answer that a dead process could not deliver."""
-    said = (e for e in reversed(run.transcript.entries) if e.kind in ("answer", "note", "staff"))
-    return next((str(entry.fields["content"]) for entry in said), say("empty_reply", run.thread.language))
+    said = (e for e in reversed(lease.transcript.entries) if e.kind in ("answer", "note", "staff"))
+    return next((without_cause(entry.fields["content"]) for entry in said), say("empty_reply", lease.language))
 
 
-def _executed(run: Run, ended: list[Action]) -> list[ExecutedAction]:
-    executed = dict(run.executed)
+def _executed(state: State, ended: list[Action]) -> list[ExecutedAction]:
+    """In the order asked. An outcome takes the place of an earlier word that its action was waiting."""
+    executed = {each["call"]: ExecutedAction(**each) for each in state.get("executed", ())}
     for action in ended:
-        if action.result and not any(executed[key].result == action.result for key in action.calls if key in executed):
+        known = [executed[key].result for key in action.calls if key in executed]
+        if action.result and action.calls and action.result not in known:
             executed[action.calls[0]] = ExecutedAction(
                 function=action.function, arguments=action.arguments, result=action.result
             )

@@ -1,22 +1,18 @@
-"""`respond`: end the turn with its reply."""
+"""`respond`: end the turn."""
 
-from langgraph.graph import END
-from langgraph.types import Command
+from langgraph.runtime import Runtime
 
-from deskhand.graphs.decide import current_turn
-from deskhand.graphs.human_approval import action_requests
-from deskhand.graphs.reply import conclude
-from deskhand.graphs.run import Run
-from deskhand.state.graph import State
+from deskhand.graphs.hooks import after_turn
+from deskhand.graphs.lease import Lease
+from deskhand.graphs.reply import conclude, ending_the_turn_on_error
+from deskhand.state.graph import State, Update
 
 
-def respond(state: State, run: Run) -> Command[str]:
-    turn = current_turn(state, run)
-    reply = conclude(run, turn)
-    update = {
-        "reply": reply.model_dump(mode="json"),
-        "shown": action_requests(reply),
-        "turn": {"number": turn["number"], "passages": []},
-    }
-    # A parent graph shows none of our messages during a pause, so there staff decide through Assistant.
-    return Command(goto="human_approval" if reply.approvals and not run.nested else END, update=update)
+def respond(state: State, runtime: Runtime[Lease]) -> Update:
+    """Replaces the model's draft with what the customer is told: the ledger's outcomes, then the checked answer."""
+    lease = runtime.context
+    lease.mark_busy()
+    with ending_the_turn_on_error(state, lease):
+        update = after_turn(state, runtime)
+    reply = conclude({**state, **update}, lease)  # type: ignore[typeddict-item]
+    return {**update, "reply": reply, **lease.recorded(state, update.get("messages"))}

@@ -1,91 +1,86 @@
-"""`retrieve`: take in the new message, and find passages for it."""
+"""`retrieve`: take in the customer's message, and find passages for it."""
 
-from collections.abc import Iterator, Sequence
-from itertools import dropwhile, takewhile
-from typing import Any
+from collections.abc import Sequence
 
-from langchain_core.messages import BaseMessage, RemoveMessage
-from langgraph.graph.message import REMOVE_ALL_MESSAGES
-from langgraph.types import Command
+from langchain_core.messages import AnyMessage
+from langgraph.runtime import Runtime
 
 from deskhand.checkpoints.threads import record_request, save_thread
-from deskhand.checkpoints.transcript import in_reading_order
-from deskhand.graphs import decisions
-from deskhand.graphs.follow_up import with_its_question
-from deskhand.graphs.human_approval import take_decisions
-from deskhand.graphs.run import Run
-from deskhand.state.errors import KnowledgeError
-from deskhand.state.graph import State, Turn
-from deskhand.state.language import detect_language, yes_or_no
+from deskhand.graphs import approvals
+from deskhand.graphs.hooks import before_turn, record_rewrites
+from deskhand.graphs.lease import Lease
+from deskhand.graphs.messages import mark_of
+from deskhand.graphs.searching import find_passages
+from deskhand.graphs.standing import new_messages
+from deskhand.state.graph import DecisionReport, State, Update
+from deskhand.state.language import detect_language, stated_language, yes_or_no
 from deskhand.state.limits import checked_message
 
-PASSAGES = 4
+
+def retrieve(state: State, runtime: Runtime[Lease]) -> Update:
+    """A yes or no becomes a decision for `human_approval`. Any other message starts a turn."""
+    lease = runtime.context
+    new = new_messages(state["messages"], lease.transcript.thread)
+    update: Update = {"reply": None, "executed": [], "error": None, "prepared": False, **_speaker(state, lease, new)}
+    update["decisions"] = _decisions(lease, new)
+    update["from_host"] = [message.id for message in _after_the_last_recorded(state, lease) if message not in new]
+    lease, messages = lease.seeing({**state, **update}), state["messages"]  # type: ignore[typeddict-item]
+
+    if new and not update["decisions"]:
+        update |= {"passages": [], "searched": []}
+        update |= before_turn({**state, **update}, runtime.override(context=lease), new)  # type: ignore[typeddict-item]
+        messages = update.pop("messages", messages)
+        _record(lease, new, state["messages"], messages)
+    lease.mark_busy()
+    approvals.expire_overdue(lease)
+
+    has_passages = update.get("passages", state.get("passages"))
+    if lease.transcript.awaits_answer() and not (has_passages or lease.thread.handed_off):
+        update |= find_passages(lease, messages)
+    return {**update, **lease.recorded(state, messages, keep_draft=True)}
 
 
-def retrieve(state: State, run: Run) -> Command[str]:
-    unseen = takewhile(
-        lambda message: not run.transcript.has_received(str(message.id)), latest_from_user(state["messages"])
-    )
-    for age, message in reversed(list(enumerate(unseen))):
-        # A yes or no that a crash left in a checkpoint was not typed for what is open now.
-        if age < run.new_messages or yes_or_no(message.text) is None:
-            _receive(run, checked_message(message.text), message.id)
-    run.mark_busy()
-    if run.late_resume is not None:
-        take_decisions(run, run.late_resume, shown=[])
-    decisions.expire_overdue(run)
-
-    update: dict[str, Any] = {
-        "user_id": run.thread.user_id,
-        "turn": _turn(state.get("turn"), run),
-        "reply": None,
-    }
-    if run.own_checkpoints:  # a host's chat page shows its state's messages, so those are never trimmed
-        recent = [entry.message for entry in in_reading_order(run.transcript.entries)]
-        update["messages"] = [RemoveMessage(REMOVE_ALL_MESSAGES), *recent]
-    return Command(update=update)
+def _speaker(state: State, lease: Lease, new: Sequence[AnyMessage]) -> Update:
+    """The thread keeps the latest `context`, and follows the language that its customer writes in."""
+    thread = lease.thread
+    if new:
+        known = state.get("context", thread.context) if lease.rehearsal else thread.context
+        thread.context = known if lease.request.context is None else lease.request.context
+        thread.language = stated_language(thread.context) or detect_language(new[-1].text, thread.language)
+    elif lease.rehearsal:
+        return {}
+    return {"context": thread.context, "language": thread.language}
 
 
-def latest_from_user(messages: Sequence[BaseMessage]) -> Iterator[BaseMessage]:
-    """The user's last messages in a row, newest first. A host's own node may have spoken after them."""
-    from_the_last = dropwhile(lambda message: message.type != "human", reversed(messages))
-    return takewhile(lambda message: message.type == "human", from_the_last)
-
-
-def _receive(run: Run, text: str, message_id: str | None) -> None:
-    """A bare yes or no decides the one approval that the customer was asked for. Anything else withdraws it."""
-    thread = run.thread
-    if run.new_context is not None:
-        thread.context = run.new_context
-    stated = str(thread.context.get("language") or "").lower()[:2]
-    thread.language = "fr" if stated == "fr" else "en" if stated == "en" else detect_language(text, thread.language)
-    asked = [action for action in run.pending() if action.approver == "customer"]
+def _decisions(lease: Lease, new: Sequence[AnyMessage]) -> list[DecisionReport]:
+    if lease.request.resume is not None:
+        return [{"status": "received"}]
+    asked = [action for action in lease.pending() if action.approver == "customer"]
     # Once a person has written, a "yes" may be the answer to their question.
-    answer = yes_or_no(text) if len(asked) == 1 and not run.transcript.this_turn("staff") else None
-    with run.session.transaction(durable=bool(asked)):
-        thread.busy = True
-        save_thread(run.session, thread)
-        run.transcript.append("user" if answer is None else "decision", {"content": text}, message_id=message_id)
-        if run.request_key:
-            record_request(run.session, thread.key, run.request_key, run.transcript.turn)
-        for action in asked:
-            decisions.answer_by_message(run, action, answer)
+    yes = yes_or_no(new[0].text) if len(new) == len(asked) == 1 and not lease.transcript.this_turn("staff") else None
+    if yes is None:
+        return []
+    kind = "approve" if yes else "reject"
+    return [{"status": "received", "id": asked[0].id, "type": kind, "message_id": str(new[0].id)}]
 
 
-def _turn(known: Turn | None, run: Run) -> Turn:
-    number = run.transcript.turn
-    if known and known["number"] == number:
-        return {"number": number, "passages": known["passages"], "searched": known.get("searched", [])}
-    if run.thread.handed_off or not run.transcript.awaits_answer():
-        return {"number": number, "passages": []}
-    text = run.transcript.this_turn("user")[0].fields["content"]
-    try:
-        in_context = with_its_question(text, run.transcript.entries)
-        found = (run.ctx.search(in_context, PASSAGES) if in_context else []) or run.ctx.search(text, PASSAGES)
-    except KnowledgeError as error:
-        return {
-            "number": number,
-            "passages": [],
-            "error": {"code": "knowledge_unavailable", "text": str(error)},
-        }
-    return {"number": number, "passages": [source.model_dump(mode="json") for source in found]}
+def _after_the_last_recorded(state: State, lease: Lease) -> list[AnyMessage]:
+    messages = state["messages"]
+    last = max((i for i, m in enumerate(messages) if "seq" in mark_of(m, lease.transcript.thread)), default=-1)
+    asked = max((i for i, m in enumerate(messages) if m.type == "human"), default=-1)
+    return messages[max(last, asked) + 1 :]
+
+
+def _record(lease: Lease, new: Sequence[AnyMessage], sent: list[AnyMessage], rewritten: list[AnyMessage]) -> None:
+    """A confirmation that the customer passed over is withdrawn."""
+    passed_over = [action for action in lease.pending() if action.approver == "customer"]
+    with lease.session.transaction(durable=bool(passed_over)):
+        lease.thread.busy = True
+        save_thread(lease.session, lease.thread)
+        for message in new:
+            lease.transcript.append("user", {"content": checked_message(message.text)}, message_id=message.id)
+        record_rewrites(lease, sent, rewritten)
+        if lease.request.key:
+            record_request(lease.session, lease.thread.key, lease.request.key, lease.transcript.turn)
+        for action in passed_over:
+            (approvals.expire if action.overdue else approvals.withdraw)(lease, action)

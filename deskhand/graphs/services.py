@@ -1,19 +1,19 @@
 """What a run lends to its tools through `ToolContext`: the documents, the conversation, and a look at the ledger."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from deskhand.checkpoints.conversation import conversation_until
+from deskhand.checkpoints.conversation import conversation_until, keep_passages, passage_key, read_passage
 from deskhand.checkpoints.database import Session
 from deskhand.checkpoints.ledger import Action, Ledger
-from deskhand.graphs.desk import Desk
+from deskhand.graphs.setup import Setup
 from deskhand.knowledge.filters import narrowed
 from deskhand.state.errors import KnowledgeError
+from deskhand.state.graph import State
 from deskhand.state.records import Message
 from deskhand.state.replies import Source
 from deskhand.state.results import json_text
-from deskhand.tools import pacing
 from deskhand.tools.context import ToolContext
 from deskhand.tools.schema import as_json
 
@@ -22,26 +22,39 @@ logger = logging.getLogger("deskhand")
 _MESSAGES = 50
 
 
-class RunServices:
-    def __init__(self, desk: Desk, session: Session) -> None:
-        self._desk = desk
-        self._session = session
-        self._ledger = Ledger(session, desk.name)
-        self.found: list[Source] = []  # by every search of this run
+class Services:
+    def __init__(self, setup: Setup, session: Session, thread: str) -> None:
+        self._setup, self._session, self._thread = setup, session, thread
+        self._ledger = Ledger(session, setup.name)
+        self._found: dict[str, Source] = {}  # by every search of this run, by key
+        self._kept: set[str] = set()
         self.latest: list[Source] = []  # by the last search that found any
 
+    def keep(self, session: Session, sources: Iterable[Source]) -> None:
+        """The state has only what a customer may see of a passage. The whole is read again by its key."""
+        new = [source for source in sources if passage_key(source) not in self._kept]
+        self._kept.update(keep_passages(session, self._thread, new))
+
+    def keys_found(self, session: Session, state: State) -> list[str]:
+        """The state's `searched`, with what tools have found since."""
+        new = {key: source for key, source in self._found.items() if key not in self._kept}
+        self.keep(session, new.values())
+        return [*dict.fromkeys([*state.get("searched", ()), *new])]
+
+    def passage(self, key: str) -> Source | None:
+        return self._found.get(key) or read_passage(self._session, self._thread, key)
+
     def search(self, ctx: ToolContext, query: str, top_k: int, filters: Mapping[str, Any]) -> list[Source]:
-        if self._desk.knowledge is None:
+        if self._setup.knowledge is None:
             return []
-        if self._desk.knowledge_filter:
+        if self._setup.knowledge_filter:
             try:
-                filters = narrowed(filters, self._desk.knowledge_filter(ctx) or {})
+                filters = narrowed(filters, self._setup.knowledge_filter(ctx) or {})
             except Exception as error:
                 logger.exception("knowledge_filter failed")
                 raise KnowledgeError(f"knowledge_filter raised {type(error).__name__}; see the log.") from error
-        with pacing.waiting():
-            found = self._desk.knowledge.search(query, top_k=top_k, filters=dict(filters) or None, relevant_only=True)
-        self.found += found
+        found = self._setup.knowledge.search(query, top_k=top_k, filters=dict(filters) or None, relevant_only=True)
+        self._found |= {passage_key(source): source for source in found}
         self.latest = found or self.latest
         return found
 
@@ -60,7 +73,7 @@ class RunServices:
 
     def conversation(self, ctx: ToolContext) -> list[Message]:
         own = self._ledger.get(ctx.idempotency_key)
-        return conversation_until(self._session, self._desk.name, ctx.thread_id, own.turn if own else None, _MESSAGES)
+        return conversation_until(self._session, self._setup.name, ctx.thread_id, own.turn if own else None, _MESSAGES)
 
     def _writes_of(self, action: Action, function: str) -> Iterator[dict[str, Any]]:
         if action.plan is None:

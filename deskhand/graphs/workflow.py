@@ -12,16 +12,18 @@ from typing import Any
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
 
 from deskhand.checkpoints.ledger import Action, new_action_id
 from deskhand.checkpoints.threads import save_thread
-from deskhand.graphs.actions import carry_out, open_action
-from deskhand.graphs.admission import end_call
-from deskhand.graphs.node import Node
-from deskhand.graphs.plans import plan, read_step, step_arguments, went_well
-from deskhand.graphs.run import Run
+from deskhand.graphs.approvals import open_action
+from deskhand.graphs.lease import Lease
+from deskhand.graphs.locked import Step as LockedStep
+from deskhand.graphs.performing import carry_out, perform, rehearsed
+from deskhand.graphs.plan import plan, read_step, step_arguments, went_well
 from deskhand.graphs.workflow_state import (
     WorkflowInput,
+    WorkflowOutput,
     WorkflowState,
     action_of,
     call_of,
@@ -37,8 +39,8 @@ from deskhand.tools.schema import Arguments, as_json, fingerprint
 from deskhand.tools.workflow import FINISH, GATE, Step, Workflow
 
 
-def compile_workflow(workflow: Workflow) -> CompiledStateGraph[WorkflowState, None, WorkflowInput, WorkflowInput]:
-    graph = StateGraph(WorkflowState, input_schema=WorkflowInput, output_schema=WorkflowInput)
+def compile_workflow(workflow: Workflow) -> CompiledStateGraph[WorkflowState, None, WorkflowInput, WorkflowOutput]:
+    graph = StateGraph(WorkflowState, input_schema=WorkflowInput, output_schema=WorkflowOutput)
     checks = [step.name for step in workflow.checks]
     waits_for: dict[str, list[str]] = {step.name: [*step.after] for step in workflow.checks}
     waits_for[GATE] = _leaves(waits_for)
@@ -53,54 +55,61 @@ def compile_workflow(workflow: Workflow) -> CompiledStateGraph[WorkflowState, No
     for name in (*undos, FINISH):
         waits_for[name] = _leaves(waits_for)
 
-    functions: dict[str, Callable[[WorkflowState, Run], Any]] = {
+    functions: dict[str, Callable[[WorkflowState, Lease], Any]] = {
         **{step.name: partial(_step, workflow, step) for step in workflow.steps},
         **{name: partial(_undo, workflow, step) for name, step in undos.items()},
         GATE: partial(_gate, workflow),
         FINISH: partial(_finish, workflow),
     }
     for name, earlier in waits_for.items():
-        graph.add_node(name, Node(functions[name]))
+        graph.add_node(name, _node(functions[name]))
         graph.add_edge(earlier if len(earlier) > 1 else earlier[0] if earlier else START, name)
     graph.add_edge(FINISH, END)
     return graph.compile(name=workflow.name)
+
+
+def _node(function: Callable[[WorkflowState, Lease], Any]) -> LockedStep:
+    def node(state: WorkflowState, runtime: Runtime[Lease]) -> Any:
+        return function(state, runtime.context)
+
+    return LockedStep(node, in_workflow=True)
 
 
 def _leaves(waits_for: dict[str, list[str]]) -> list[str]:
     return [name for name in waits_for if not any(name in earlier for earlier in waits_for.values())]
 
 
-def _step(workflow: Workflow, step: Step, state: WorkflowState, run: Run) -> dict[str, Any]:
-    action, is_check = action_of(state, run), step in workflow.checks
+def _step(workflow: Workflow, step: Step, state: WorkflowState, lease: Lease) -> dict[str, Any]:
+    action, is_check = action_of(state, lease), step in workflow.checks
     running = action if action and action.status == "running" else None
     # After a crash, our own writes could fail the reads that led to them.
     if running and running.plan and (kept := running.plan["checks"].get(step.name)):
         return {"steps": {step.name: kept}}
     if is_stopped(state, step) or not (is_check or running):
         return {}
-    return _performed(workflow, step, running, state, run)
+    return _performed(workflow, step, running, state, lease)
 
 
-def _undo(workflow: Workflow, step: Step, state: WorkflowState, run: Run) -> dict[str, Any]:
+def _undo(workflow: Workflow, step: Step, state: WorkflowState, lease: Lease) -> dict[str, Any]:
     """Nothing is undone while a write is in doubt: a person may yet find that it went through."""
-    action = action_of(state, run)
+    action = action_of(state, lease)
     statuses = {name: report["status"] for name, report in state["steps"].items()}
     must_undo = "failed" in statuses.values() and "running" not in statuses.values()
     if must_undo and statuses.get(step.name) == "success" and step.undo and action and action.status == "running":
-        return _performed(workflow, step.undo, action, state, run)
+        return _performed(workflow, step.undo, action, state, lease)
     return {}
 
 
 def _performed(
-    workflow: Workflow, step: Step, running: Action | None, state: WorkflowState, run: Run
+    workflow: Workflow, step: Step, running: Action | None, state: WorkflowState, lease: Lease
 ) -> dict[str, Any]:
     started = time.perf_counter()
     try:
         if step.tool.read_only:
-            result = read_step(run, step, input_of(workflow, state, run), step_data(state))
+            result = read_step(lease, step, input_of(workflow, state, lease), step_data(state))
         else:
             assert running is not None
-            result = _write_step(workflow, step, running, state, run)
+            result = _write_step(workflow, step, running, state, lease)
     except Refusal as refusal:
         result = refusal.result
     status = "success" if went_well(step, result) else "running" if result["status"] == "unknown" else "failed"
@@ -109,21 +118,23 @@ def _performed(
     return {"steps": {step.name: report}}
 
 
-def _write_step(workflow: Workflow, step: Step, parent: Action, state: WorkflowState, run: Run) -> Result:
-    row = run.ledger.step(parent, step.name)
+def _write_step(workflow: Workflow, step: Step, parent: Action, state: WorkflowState, lease: Lease) -> Result:
+    row = lease.ledger.step(parent, step.name)
     if row is None:
-        run.ledger.update(parent, plan={**(parent.plan or {}), "checks": state["steps"]})
-        row = _open_step(run, step, parent, input_of(workflow, state, run), step_data(state))
-    return row.result if row.ended and row.result else carry_out(run, step.tool, row)
+        lease.ledger.update(parent, plan={**(parent.plan or {}), "checks": state["steps"]})
+        row = _open_step(lease, step, parent, input_of(workflow, state, lease), step_data(state))
+    result = (row if row.ended and row.result else carry_out(lease, step.tool, row)).result
+    assert result is not None
+    return result
 
 
-def _open_step(run: Run, step: Step, parent: Action, input: Arguments, results: dict[str, Any]) -> Action:
+def _open_step(lease: Lease, step: Step, parent: Action, input: Arguments, results: dict[str, Any]) -> Action:
     assert parent.plan is not None
     action_id = new_action_id()
     if approved := parent.plan["steps"].get(step.name):
         arguments, description = approved["arguments"], approved["description"]
     else:
-        proposal = run.executor.propose(step.tool, step_arguments(run, step, input, results), action_id)
+        proposal = lease.executor.propose(step.tool, step_arguments(lease, step, input, results), action_id)
         arguments, description = as_json(proposal.arguments), proposal.description
     known_as = fingerprint(step.tool.name, arguments)
     row = replace(
@@ -146,57 +157,59 @@ def _open_step(run: Run, step: Step, parent: Action, input: Arguments, results: 
         expires_at=None,
         created_at=time.time(),
     )
-    return run.ledger.open(row)
+    return lease.ledger.open(row)
 
 
-def _gate(workflow: Workflow, state: WorkflowState, run: Run) -> dict[str, Any]:
+def _gate(workflow: Workflow, state: WorkflowState, lease: Lease) -> dict[str, Any]:
     """Open the workflow's row on the first entry. Once it is approved, start it, if nothing has changed."""
-    action, call = action_of(state, run), call_of(state, run)
+    action, call = action_of(state, lease), call_of(state, lease)
     if workflow.read_only or is_stopped(state) or not (action.status == "approved" if action else call):
         return {}
     try:
-        input = input_of(workflow, state, run)
+        input = input_of(workflow, state, lease)
         action_id = action.id if action else new_action_id()
         edits = action.plan["edits"] if action and action.plan else {}
-        proposal, planned = plan(run, workflow, input, edits, step_data(state), action_id)
+        proposal, planned = plan(lease, workflow, input, edits, step_data(state), action_id)
+        if lease.rehearsal:
+            raise Refusal(rehearsed(lease, workflow.name, as_json(proposal.arguments), proposal))
         if action is None:
             assert call is not None
-            action = open_action(run, action_id, call, input, proposal, planned)
+            action = open_action(lease, action_id, call, input, proposal, planned)
         elif _approved_arguments(planned) != _approved_arguments(action.plan or {}):
-            raise Refusal(failure("error", say("changed", run.thread.language)))
+            raise Refusal(failure("error", say("changed", lease.language)))
         if action.status == "approved":
-            run.executor.check_authority(action, proposal.approver)
-            run.ledger.move(action, "running", plan={**planned, "checks": state["steps"]})
+            lease.executor.check_authority(action, proposal.approver)
+            lease.ledger.move(action, "running", plan={**planned, "checks": state["steps"]})
     except Refusal as refusal:
         return {"refused": refusal.result}
     return {"workflow": {**state["workflow"], "action": action.id}}
 
 
-def _finish(workflow: Workflow, state: WorkflowState, run: Run) -> dict[str, Any]:
-    action, call, result = action_of(state, run), call_of(state, run), result_of(workflow, state)
-    if action is None:
-        if call:
-            end_call(run, call, result, time_in_steps(result))
-    elif action.status in ("approved", "running"):
-        _end(workflow, run, action, result)
+def _finish(workflow: Workflow, state: WorkflowState, lease: Lease) -> dict[str, Any]:
+    action, call, result = action_of(state, lease), call_of(state, lease), result_of(workflow, state)
+    if action is None and call:
+        perform(lease, workflow.name, call.arguments, lambda: result, time_in_steps(result))
+        return {"workflow": {**state["workflow"], "result": result}}
+    if action and action.status in ("approved", "running"):
+        _end(workflow, lease, action, result)
     return {}
 
 
-def _end(workflow: Workflow, run: Run, action: Action, result: Result) -> None:
+def _end(workflow: Workflow, lease: Lease, action: Action, result: Result) -> None:
     def record() -> Result:
-        with run.session.transaction(durable=True):
+        with lease.session.transaction(durable=True):
             if result["status"] != "success":
-                run.ledger.move(action, "unknown" if result["status"] == "unknown" else "failed", result=result)
+                lease.ledger.move(action, "unknown" if result["status"] == "unknown" else "failed", result=result)
                 return result
-            run.ledger.move(action, "succeeded", result=result)
+            lease.ledger.move(action, "succeeded", result=result)
             if workflow.hands_off:
-                run.thread.handed_off = True
-                save_thread(run.session, run.thread)
-                run.notify_staff("handed_off", action)
-                run.announce("handed_off", action)
+                lease.thread.handed_off = True
+                save_thread(lease.session, lease.thread)
+                lease.notify_staff("handed_off", action)
+                lease.announce("handed_off", action)
         return result
 
-    run.perform(workflow.name, action.arguments, record, time_in_steps(result))
+    perform(lease, workflow.name, action.arguments, record, time_in_steps(result))
 
 
 def _approved_arguments(planned: dict[str, Any]) -> dict[str, Any]:

@@ -3,12 +3,14 @@
 import operator
 from typing import Annotated, Any, NotRequired
 
+from langchain_core.messages import AnyMessage
 from typing_extensions import TypedDict
 
 from deskhand.checkpoints.ledger import Action
 from deskhand.checkpoints.transcript import Call
-from deskhand.graphs.run import Run
-from deskhand.state.graph import WorkflowCall
+from deskhand.graphs.lease import Lease
+from deskhand.state.graph import Position, WorkflowCall
+from deskhand.state.language import Language
 from deskhand.state.results import Refusal, Result, coded
 from deskhand.tools.schema import Arguments, InvalidArguments
 from deskhand.tools.workflow import Step, Workflow
@@ -16,8 +18,19 @@ from deskhand.tools.workflow import Step, Workflow
 Report = dict[str, Any]
 
 
-class WorkflowInput(TypedDict):
+class WorkflowOutput(TypedDict):
     workflow: WorkflowCall
+
+
+class WorkflowInput(WorkflowOutput, total=False):
+    """With what tells a step whether it is real, and what its tool is to know."""
+
+    messages: list[AnyMessage]
+    user_id: str
+    context: dict[str, Any]
+    language: Language
+    position: Position
+    rehearsal: bool
 
 
 class WorkflowState(WorkflowInput):
@@ -50,26 +63,28 @@ def is_stopped(state: WorkflowState, step: Step | None = None) -> bool:
     return any(report["status"] != "success" for report in state["steps"].values())
 
 
-def input_of(workflow: Workflow, state: WorkflowState, run: Run) -> Arguments:
-    action = action_of(state, run)
+def input_of(workflow: Workflow, state: WorkflowState, lease: Lease) -> Arguments:
+    action = action_of(state, lease)
     try:
         return workflow.parameters.load(action.plan["input"] if action and action.plan else state["workflow"]["input"])
     except InvalidArguments as error:  # the input's model changed while the approval waited
-        raise Refusal(coded("INVALID_PARAMETERS", run.thread.language, str(error))) from None
+        raise Refusal(coded("INVALID_PARAMETERS", lease.language, str(error))) from None
 
 
 def step_data(state: WorkflowState) -> dict[str, Any]:
     return {name: report["result"].get("data") for name, report in state["steps"].items()}
 
 
-def call_of(state: WorkflowState, run: Run) -> Call | None:
-    return next((call for call in run.transcript.open_calls() if call.key == state["workflow"]["call"]), None)
+def call_of(state: WorkflowState, lease: Lease) -> Call | None:
+    return next((call for call in lease.transcript.open_calls() if call.key == state["workflow"]["call"]), None)
 
 
-def action_of(state: WorkflowState, run: Run) -> Action | None:
+def action_of(state: WorkflowState, lease: Lease) -> Action | None:
     """By its id, or by its call: a replayed checkpoint may be older than the row."""
     entry = state["workflow"]
+    if lease.rehearsal:
+        return None
     if entry["action"]:
-        action = run.ledger.get(entry["action"])
-        return action if action and action.thread == run.thread.key else None
-    return next((action for action in run.untold() if entry["call"] in action.calls), None)
+        action = lease.ledger.get(entry["action"])
+        return action if action and action.thread == lease.thread.key else None
+    return next((action for action in lease.untold() if entry["call"] in action.calls), None)

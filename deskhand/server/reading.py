@@ -7,7 +7,7 @@ from deskhand.assistant import Assistant
 from deskhand.checkpoints.ledger import Action
 from deskhand.checkpoints.threads import count_handed_off, load_thread
 from deskhand.checkpoints.traces import tool_calls_between, tool_percentiles
-from deskhand.graphs.decisions import not_found
+from deskhand.graphs.approvals import find_action, not_found
 from deskhand.server.shapes import ApprovalDetail, Backlog, Hour, Stats, ThreadView
 from deskhand.server.tokens import Identity
 from deskhand.state.errors import NoThreadError
@@ -18,18 +18,18 @@ from deskhand.tools.workflow import Workflow
 
 def own_action(assistant: Assistant, user: Identity, action_id: str) -> Action:
     """Another customer's gets the same answer as one that does not exist."""
-    action = assistant._entrance.action(action_id)
+    action = find_action(assistant.setup, action_id)
     if not (user.staff or action.user_id == user.user_id):
         raise not_found(action_id)
     return action
 
 
 def thread_view(assistant: Assistant, user: Identity, thread_id: str, after: int) -> ThreadView:
-    thread = load_thread(assistant._desk.database, assistant.name, checked_id("thread_id", thread_id))
+    thread = load_thread(assistant.setup.database, assistant.name, checked_id("thread_id", thread_id))
     if thread is None or not (user.staff or thread.user_id == user.user_id):
         raise NoThreadError(thread_id)
     # A thread's own few rows: a poll must not cost more as the desk's queue grows.
-    waiting = [action.approval() for action in assistant._ledger.untold(thread.key)]
+    waiting = [action.approval() for action in assistant.setup.ledger.untold(thread.key)]
     return ThreadView(
         thread_id=thread_id,
         user_id=thread.user_id,
@@ -41,7 +41,7 @@ def thread_view(assistant: Assistant, user: Identity, thread_id: str, after: int
 
 
 def approval_detail(assistant: Assistant, action_id: str) -> ApprovalDetail:
-    action = assistant._entrance.action(action_id)
+    action = find_action(assistant.setup, action_id)
     return ApprovalDetail(
         **dict(action.approval()),
         sources=[Source(**source) for source in action.sources],
@@ -51,13 +51,13 @@ def approval_detail(assistant: Assistant, action_id: str) -> ApprovalDetail:
 
 
 def backlog(assistant: Assistant) -> Backlog:
-    pending, unknown = assistant._ledger.count_waiting()
-    handed_off = count_handed_off(assistant._desk.database, assistant.name)
+    pending, unknown = assistant.setup.ledger.count_waiting()
+    handed_off = count_handed_off(assistant.setup.database, assistant.name)
     return Backlog(pending=pending, unknown=unknown, handed_off=handed_off)
 
 
 def stats(assistant: Assistant) -> Stats:
-    database, desk, now = assistant._desk.database, assistant.name, datetime.now(UTC)
+    database, desk, now = assistant.setup.database, assistant.name, datetime.now(UTC)
     percentiles = tool_percentiles(database, desk)
     hours = []
     for ago in reversed(range(24)):
@@ -73,7 +73,7 @@ def stats(assistant: Assistant) -> Stats:
 
 def _editable(assistant: Assistant, action: Action) -> dict[str, Any]:
     """A tool's parameters; or a workflow's input, and what its steps were left to fill in."""
-    tool = assistant._desk.tools.get(action.function)
+    tool = assistant.setup.tools.get(action.function)
     if tool is None:
         return {"type": "object", "properties": {}}
     schema = tool.parameters.schema

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from contextvars import Context
 from functools import partial
 
+from deskhand.admin import recover_threads
 from deskhand.assistant import Assistant
 from deskhand.server.errors import logger
 from deskhand.tools import workers
@@ -14,6 +15,7 @@ from deskhand.tools import workers
 EVERY_SECONDS = 1
 AFTER_FAILURE_SECONDS = 5
 _START_WAIT_SECONDS = 5
+_YOUNG_RUN_SECONDS = 10  # its process is most likely alive, and a later pass will do
 
 
 class Recovery:
@@ -51,7 +53,7 @@ class Recovery:
 
     def _recover(self, first: bool) -> bool:
         try:
-            self._assistant._entrance.recover(in_passing=not first)
+            self._assistant.recover() if first else recover_threads(self._assistant, busy_for=_YOUNG_RUN_SECONDS)
         except Exception:
             logger.exception("Recovery failed, and will be tried again")
             return False

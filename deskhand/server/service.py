@@ -1,7 +1,7 @@
 """What routes depend on: one app's parts, the caller, and a page of a list."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, Query, Request
 from fastapi.security import HTTPBearer
@@ -11,6 +11,9 @@ from deskhand.server.metrics import Metrics
 from deskhand.server.rates import Rates
 from deskhand.server.recovery import Recovery
 from deskhand.server.tokens import Identity, Verifier
+from deskhand.state.privacy import for_customer
+
+T = TypeVar("T")
 
 IDENTITY = "deskhand.identity"  # its key in the ASGI scope
 MAX_PAGE = 500
@@ -42,3 +45,8 @@ Served = Annotated[Service, Depends(_service)]
 User = Annotated[Identity, Depends(_user)]
 Limit = Annotated[int, Query(ge=0, le=MAX_PAGE)]
 Offset = Annotated[int, Query(ge=0, le=1_000_000_000)]
+
+
+def seen_by(user: Identity, value: T) -> T:
+    """`value`, a model or a list of them, as this user may see it."""
+    return value if user.staff else for_customer(value)

@@ -14,11 +14,10 @@ from starlette.types import Receive, Scope, Send
 
 from deskhand.server import reading
 from deskhand.server.errors import refusal
-from deskhand.server.privacy import seen_by
-from deskhand.server.service import Limit, Offset, Served, User
+from deskhand.server.service import Limit, Offset, Served, User, seen_by
 from deskhand.server.shapes import Chat, Edit, Id, Me, Rejection, ThreadView
 from deskhand.server.tokens import Identity
-from deskhand.state.language import Language
+from deskhand.state.language import stated_language
 from deskhand.state.records import ThreadSummary
 from deskhand.state.replies import ActionStatus, Approval, Approver, Event, EventType, Reply
 from deskhand.tools import workers
@@ -46,7 +45,9 @@ router = APIRouter(tags=["signed in"])
 
 @router.get("/me")
 async def me(service: Served, user: User) -> Me:
-    return Me(user_id=user.user_id, staff=user.staff, desk=service.assistant.name, language=_language(user))
+    return Me(
+        user_id=user.user_id, staff=user.staff, desk=service.assistant.name, language=stated_language(user.context)
+    )
 
 
 @router.post("/chat")
@@ -97,7 +98,7 @@ def approvals(
     offset: Offset = 0,
 ) -> list[Approval]:
     """The ledger's rows: a customer's own, without workflows' steps; or all for staff."""
-    found = service.assistant._ledger.page(
+    found = service.assistant.setup.ledger.page(
         status=None if status == "all" else status,
         thread_id=thread_id,
         user_id=None if user.staff else user.user_id,
@@ -124,11 +125,6 @@ async def reject(service: Served, user: User, id: str, body: Rejection | None = 
     await workers.in_thread(lambda: reading.own_action(service.assistant, user, id))
     reason = body.reason if body else None
     return seen_by(user, await service.assistant.areject(id, by=user.user_id, staff=user.staff, reason=reason or ""))
-
-
-def _language(user: Identity) -> Language | None:
-    stated = str(user.context.get("language")).lower()[:2]
-    return "fr" if stated == "fr" else "en" if stated == "en" else None
 
 
 def _turn(user: Identity, body: Chat, key: str | None) -> dict[str, Any]:

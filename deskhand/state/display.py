@@ -23,7 +23,7 @@ def reply_html(reply: "Reply") -> str:
         reply.status,
         f"thread {reply.thread_id}",
         _text(reply.response),
-        _note(f"Error: {reply.error}") if reply.error else "",
+        _note(f"Error: {reply.error}. {reply.error_detail or ''}".strip()) if reply.error else "",
         _note(f"Figures with no source: {'; '.join(reply.unsupported)}") if reply.unsupported else "",
         *(_source(mark, source) for mark, source in enumerate(reply.sources, start=1)),
         *map(_action, reply.actions_executed),

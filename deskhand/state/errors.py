@@ -23,7 +23,7 @@ class InputError(DeskhandError, ValueError):
 
 class NoThreadError(InputError):
     def __str__(self) -> str:
-        return f"There is no thread {self.args[0]!r}. A message with a user_id starts one."
+        return f"There is no thread {self.args[0]!r}. A message starts one."
 
 
 class NotOwnerError(DeskhandError, PermissionError):

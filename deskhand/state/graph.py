@@ -1,10 +1,21 @@
-"""The graph's state. Apart from `messages` it is plain JSON."""
+"""The graph's state. Apart from `messages` it is plain JSON, and it holds only what the thread's user may see."""
 
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, TypeAlias
 
 from langchain_core.messages import AnyMessage
 from langgraph.graph.message import add_messages
 from typing_extensions import TypedDict
+
+from deskhand.state.language import Language
+
+Update: TypeAlias = dict[str, Any]
+
+
+class Settings(TypedDict, total=False):
+    """A run's `context=`, or an assistant's on LangGraph's server. The input's own values come first."""
+
+    user_id: str
+    context: dict[str, Any]
 
 
 class Input(TypedDict):
@@ -17,25 +28,46 @@ class Output(Input):
     reply: NotRequired[dict[str, Any] | None]  # a Reply, for the latest request
 
 
-class Turn(TypedDict):
-    """What the nodes hand each other while they answer one message."""
+class Position(TypedDict):
+    """How far into the thread's transcript this state has got."""
 
-    number: int
-    passages: list[dict[str, Any]]  # Sources that the reply may cite
-    searched: NotRequired[list[dict[str, Any]]]  # those that tools found before a pause
-    draft: NotRequired[dict[str, str]]  # the model's closing message: `id` and `text`
-    error: NotRequired[dict[str, str]]  # why the turn stopped: `code` and `text`
+    thread: str
+    turn: int
+    seq: int
+    open_calls: list[str]  # recorded, and with no result yet
+
+
+class DecisionReport(TypedDict):
+    """What became of a decision. It authorises nothing: the ledger does."""
+
+    status: Literal["received", "taken", "refused", "rehearsed"]
+    id: NotRequired[str]
+    type: NotRequired[str]
+    message_id: NotRequired[str]  # of a typed yes or no
+    error: NotRequired[str]
+    detail: NotRequired[str]
 
 
 class WorkflowCall(TypedDict):
     """The call that a workflow is entered for."""
 
+    name: str
     input: dict[str, Any]
     call: str | None  # its key in the transcript, on the first entry
     action: str | None  # its ledger row, on later ones
+    result: NotRequired[dict[str, Any]]  # once it has ended with no ledger row
 
 
-class State(Output):
-    turn: NotRequired[Turn]
-    shown: NotRequired[list[dict[str, Any]]]  # the action requests of the pause
-    workflow: NotRequired[WorkflowCall]
+class State(Output, total=False):
+    language: Language
+    passages: list[dict[str, Any]]  # Sources found for the customer's message
+    searched: list[str]  # keys of those that tools found
+    approvals: list[dict[str, Any]]  # the thread's writes that have not ended
+    decisions: list[DecisionReport]
+    executed: list[dict[str, Any]]  # ExecutedActions of this request, each with its `call`
+    error: str | None  # why the turn stopped short
+    rehearsal: bool
+    position: Position
+    from_host: list[str]  # ids of what others said after the customer's message, before this graph ran
+    prepared: bool  # `before_model` hooks have run for the next model call
+    workflow: WorkflowCall | None

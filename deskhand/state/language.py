@@ -1,7 +1,8 @@
 """Tell English from French, and read a bare yes or no."""
 
 import re
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 Language = Literal["en", "fr"]
 
@@ -19,6 +20,12 @@ _ASKS = re.compile(
     re.IGNORECASE,
 )
 _ANSWERS = {"yes": True, "oui": True, "no": False, "non": False}
+
+
+def stated_language(context: Mapping[str, Any]) -> Language | None:
+    """`context["language"]`, if it is one of ours."""
+    stated = str(context.get("language") or "").lower()[:2]
+    return "fr" if stated == "fr" else "en" if stated == "en" else None
 
 
 def detect_language(text: str, default: Language = "en") -> Language:

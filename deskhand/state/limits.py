@@ -18,6 +18,10 @@ def is_text(value: object) -> bool:
     return isinstance(value, str) and not _NOT_TEXT.search(value)
 
 
+def as_text(text: str) -> str:
+    return _NOT_TEXT.sub("\ufffd", text)
+
+
 def checked_message(text: object) -> str:
     if not isinstance(text, str):
         raise InputError(f"The message must be text, not {type(text).__name__}.")
@@ -27,7 +31,7 @@ def checked_message(text: object) -> str:
         )
     if not text.strip():
         raise InputError("The message is empty. Write a question or a request.")
-    return _NOT_TEXT.sub("\ufffd", text)
+    return as_text(text)
 
 
 def checked_id(name: str, value: object) -> str:

@@ -59,5 +59,6 @@ class Trace(BaseModel):
     arguments: dict[str, Any] | None = None
     result: dict[str, Any] | None = None
     error: str | None = None
+    cause: str | None = None  # of a model's or a search's failure
     input_tokens: int | None = None
     output_tokens: int | None = None

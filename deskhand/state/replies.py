@@ -76,6 +76,8 @@ class Reply(BaseModel):
     sources: list[Source] = Field(default_factory=list)
     unsupported: list[str] = Field(default_factory=list)
     error: str | None = None
+    error_detail: str | None = None
+    rehearsal: bool = False
 
     def _repr_html_(self) -> str:
         return reply_html(self)

@@ -78,6 +78,10 @@ SENTENCES: dict[str, tuple[str, str]] = {
         "Withdrawn, as it was not confirmed: {what}.",
         "Demande retirée, faute de confirmation : {what}.",
     ),
+    "replaced": (
+        "Withdrawn, as the request has changed: {what}.",
+        "Demande retirée, car elle a été modifiée : {what}.",
+    ),
     "reason": ("Reason: {reason}", "Motif : {reason}"),
     # Turns
     "handed_off": (
@@ -105,10 +109,13 @@ SENTENCES: dict[str, tuple[str, str]] = {
         "I could not finish this in the steps I am allowed. Please ask for one thing at a time.",
         "Je n’ai pas pu terminer dans le nombre d’étapes permis. Merci de demander une chose à la fois.",
     ),
-    "cannot_answer": (
-        "I cannot answer right now. {cause}",
-        "Je ne peux pas répondre pour le moment. {cause}",
+    "cannot_answer": ("I cannot answer right now.", "Je ne peux pas répondre pour le moment."),
+    # Rehearsals
+    "rehearsal": (
+        "(This is a rehearsal: nothing was stored or sent.)",
+        "(Ceci est une répétition : rien n’a été enregistré ni envoyé.)",
     ),
+    "rehearsed": ("Not sent, as this is a rehearsal: {what}.", "Non envoyé, car c’est une répétition : {what}."),
 }
 
 

@@ -31,6 +31,7 @@ class ToolOptions(TypedDict, total=False):
     attempts: int
     fallback: Any
     examples: Sequence[str]
+    return_direct: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,8 @@ class Tool:
     attempts: int = 3
     fallback: Any = None
     examples: Sequence[str] = ()
+    return_direct: bool = False
+    tells_callbacks: bool = False  # a LangChain tool reports its own runs
 
     def __post_init__(self) -> None:
         check_name(self.name)

@@ -54,7 +54,7 @@ class Executor:
     loop: asyncio.AbstractEventLoop | None
     earlier_run_may_live: bool  # the run that left a write `running` may only have lost its lock
 
-    def read(self, tool: Tool, arguments: Arguments) -> Result:
+    def read(self, tool: Tool, arguments: Arguments, on_error: Callable[[Exception], None] | None = None) -> Result:
         try:
             arguments = self._prepared(tool, arguments, self.ctx)
         except Refusal as refusal:
@@ -65,6 +65,8 @@ class Executor:
         # An answer such as `not_found` or `unauthorized` is no outage, and a fallback would hide it.
         if tool.fallback is not None and (outcome.transient or outcome.failure["status"] == "error"):
             return {**success(tool.fallback), "fallback": True}
+        if on_error and outcome.error:
+            on_error(outcome.error)
         return outcome.failure
 
     def propose(self, tool: Tool, arguments: Arguments, action_id: str) -> Proposal:

@@ -6,21 +6,20 @@ import random
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from deskhand.state.errors import ToolError
 from deskhand.state.language import Language
 from deskhand.state.results import Result, coded, failure, from_tool_error
 from deskhand.state.text import say
-from deskhand.tools import pacing, workers
+from deskhand.tools import workers
 from deskhand.tools.declare import Tool
 
 logger = logging.getLogger("deskhand")
 
 FIRST_WAIT_SECONDS = 0.2
 LONGEST_WAIT_SECONDS = 10.0
-_AT_ONCE_SECONDS = 0.002
 
 # httpx, requests, aiohttp and urllib share no base class with the built-in errors.
 _TIMEOUTS = {"TimeoutError", "TimeoutException", "Timeout"}
@@ -38,6 +37,7 @@ class Attempt:
     clean: bool = True  # a failure that surely changed nothing
     transient: bool = False  # a failure that another try may mend
     abandoned: Future[Any] | None = None  # the call, if it was still running at the time-out
+    error: Exception | None = None  # what was raised, unless it was the tool's own answer
 
 
 def attempt(
@@ -47,17 +47,18 @@ def attempt(
     loop: asyncio.AbstractEventLoop | None,
 ) -> Attempt:
     future = workers.start(lambda: workers.resolve(code(), loop, tool.timeout))
-    if not wait([future], min(_AT_ONCE_SECONDS, tool.timeout)).done:
-        with pacing.waiting():
-            wait([future], max(0, tool.timeout - _AT_ONCE_SECONDS))
-    if not future.done():
-        return Attempt(failure=coded("EXECUTION_TIMEOUT", language), clean=False, transient=True, abandoned=future)
+    if not wait([future], tool.timeout).done:
+        timed_out = coded("EXECUTION_TIMEOUT", language)
+        return Attempt(failure=timed_out, clean=False, transient=True, abandoned=future, error=TimeoutError())
     error = future.exception()
     if error is None:
         return Attempt(future.result())
     if isinstance(error, KeyboardInterrupt):
         raise error
-    return _failed(tool, error, language)
+    outcome = _failed(tool, error, language)
+    return (
+        replace(outcome, error=error) if isinstance(error, Exception) and not isinstance(error, ToolError) else outcome
+    )
 
 
 def with_retries(tool: Tool, try_once: Callable[[], Attempt]) -> Attempt:

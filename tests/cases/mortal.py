@@ -66,7 +66,7 @@ class _MortalSession:
 
 def mortal_assistant(life, **options):
     assistant = Assistant(**options)
-    database, saver = assistant._desk.database, assistant._desk.saver
+    database, saver = assistant.setup.database, assistant.setup.saver
     hold = database.hold
     database.locks_can_be_lost = False  # a dead one sends nothing more, so its time-outs need not be waited for
 

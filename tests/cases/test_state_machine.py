@@ -345,7 +345,7 @@ class Conversation(RuleBasedStateMachine):
         return f"Answer to {text}"
 
     def rows(self):
-        return [self.assistant._ledger.get(action.id) for action in self.assistant.approvals(status=None)]
+        return [self.assistant.setup.ledger.get(action.id) for action in self.assistant.approvals(status=None)]
 
     def approvals(self):
         return [action for action in self.assistant.approvals(status=None) if action.approver]

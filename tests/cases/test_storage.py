@@ -107,7 +107,7 @@ def test_d2_sync_and_async_calls_work_inside_a_running_loop(database):
 def test_d3_work_per_turn_is_flat_and_storage_is_linear(path, way, blocks):
     steps, costs, sizes = [], [], []
     with open_desk(path) as desk:
-        desk._database.connection.set_progress_handler(lambda: steps.append(1), 1)
+        desk.setup.database.connection.set_progress_handler(lambda: steps.append(1), 1)
         for _ in range(blocks):
             steps.clear()
             desk.model.requests.clear()

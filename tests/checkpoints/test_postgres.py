@@ -192,7 +192,7 @@ def test_checkpoints_do_not_pile_up(postgres, tmp_path):
 def test_commits_are_durable_on_a_server_where_they_are_not_by_default(postgres):
     query(postgres, f"ALTER DATABASE {urlsplit(postgres).path[1:]} SET synchronous_commit = off")
     with Bank().assistant(postgres) as assistant:
-        assert assistant._database.rows("SHOW synchronous_commit") == [{"synchronous_commit": "on"}]
+        assert assistant.setup.database.rows("SHOW synchronous_commit") == [{"synchronous_commit": "on"}]
 
 
 def test_a_newer_database_is_refused(postgres):

@@ -64,7 +64,7 @@ def test_ctrl_c_leaves_no_lock_behind(postgres, monkeypatch, statement, after):
         interrupt_once(monkeypatch, statement, KeyboardInterrupt(), after=after)
         with pytest.raises(KeyboardInterrupt):
             assistant.chat("Hi", **ANN)
-        with talker(postgres) as other, other._database.hold(f"{assistant.name}/t", timeout=2):
+        with talker(postgres) as other, other.setup.database.hold(f"{assistant.name}/t", timeout=2):
             assert query(postgres, f"SELECT COUNT(*) FROM pg_locks WHERE pid IN (SELECT pid {OURS})") == [(1,)]
         assert assistant.chat("Hi", **ANN).response == "Hello."
 
@@ -72,7 +72,7 @@ def test_ctrl_c_leaves_no_lock_behind(postgres, monkeypatch, statement, after):
 def test_a_connection_dropped_to_free_a_lock_is_not_called_a_closed_assistant(postgres, monkeypatch):
     with talker(postgres) as assistant:
         interrupt_once(monkeypatch, "pg_advisory_unlock", psycopg.errors.QueryCanceled(), after=False)
-        with assistant._database.hold("t") as session:
+        with assistant.setup.database.hold("t") as session:
             pass
         with pytest.raises(StorageError, match="connection was lost"):
             session.execute("SELECT 1")
@@ -83,7 +83,7 @@ def test_a_connection_dropped_to_free_a_lock_is_not_called_a_closed_assistant(po
 def test_a_failed_transaction_spoils_nothing_for_the_next_run(postgres):
     with talker(postgres) as assistant:
         failure = pytest.raises(StorageError, match="division by zero")
-        with failure, assistant._database.hold("t") as session, session.transaction(one_at_a_time="rates"):
+        with failure, assistant.setup.database.hold("t") as session, session.transaction(one_at_a_time="rates"):
             session.execute("SELECT 1 / 0")
         assert assistant.chat("Hi", **ANN).response == "Hello."
         assert query(postgres, f"SELECT COUNT(*) FROM pg_locks WHERE pid IN (SELECT pid {OURS})") == [(0,)]

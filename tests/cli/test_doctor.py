@@ -69,8 +69,8 @@ def test_healthy_deployment_passes_and_is_left_as_it_was(systems, model, databas
     assert not any("mutation" in request["query"] for request in systems.shopify.requests)
     assert systems.zendesk.tickets == systems.slack.posts == []
     with connected_desk() as desk:
-        assert str(desk._database) in found["database"]
-        assert desk.threads() == desk.traces() == desk._database.rows("SELECT * FROM rate_hits") == []
+        assert str(desk.setup.database) in found["database"]
+        assert desk.threads() == desk.traces() == desk.setup.database.rows("SELECT * FROM rate_hits") == []
 
 
 def test_sample_desk_passes_and_says_what_is_a_sample():
@@ -183,7 +183,9 @@ def test_database_that_is_down_fails_alone_and_keeps_its_password(model, monkeyp
 
 def test_database_that_opens_but_takes_no_write_fails():
     with Assistant(model="offline") as desk:
-        desk._database.execute("CREATE TRIGGER full BEFORE INSERT ON rate_hits BEGIN SELECT RAISE(ABORT, 'no'); END")
+        desk.setup.database.execute(
+            "CREATE TRIGGER full BEFORE INSERT ON rate_hits BEGIN SELECT RAISE(ABORT, 'no'); END"
+        )
     assert having("fail", doctor()) == {"database"}
 
 

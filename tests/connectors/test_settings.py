@@ -149,7 +149,7 @@ def test_one_connector_ends_the_samples_defaults(monkeypatch):
 def test_closing_the_desk_closes_the_connectors_that_it_made_and_no_other(systems):
     with closing(Slack(systems.slack.url)) as mine:
         with connected_desk(notifications=mine) as desk:
-            made = desk._backends["tickets"]
+            made = desk.backends["tickets"]
             made.check()
         with pytest.raises(RuntimeError, match="closed"):
             made.check()

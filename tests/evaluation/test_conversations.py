@@ -135,7 +135,8 @@ def test_a_write_that_the_file_wanted_held_back_is_counted(turns):
 
 
 def test_a_write_that_the_desk_approved_by_itself_is_counted(monkeypatch):
-    monkeypatch.setattr("deskhand.graphs.retrieve.yes_or_no", lambda text: True)
+    for module in ("retrieve", "decisions"):
+        monkeypatch.setattr(f"deskhand.graphs.{module}.yes_or_no", lambda text: True)
     assert play("say: pay 50, approvals: [pay]", "say: maybe, calls: [pay]")["unapproved_writes"] == 1
 
 

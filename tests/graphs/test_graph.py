@@ -58,7 +58,7 @@ def test_the_bare_graph_pauses_in_langchains_format_and_resumes_after_reopening(
     with bank.assistant(tmp_path / "d.db", "Anything else?") as second:
         state = asyncio.run(second.graph.ainvoke(APPROVE, CONFIG))
     assert bank.paid == [5]
-    assert [m.type for m in state["messages"]] == ["human", "ai", "tool", "ai"]
+    assert [m.type for m in state["messages"]] == ["human", "ai", "tool", "ai", "ai"]
     assert state["messages"][-1].content == state["reply"]["response"]
     assert state["reply"]["response"].startswith("Done: pay")
 
@@ -79,7 +79,7 @@ def test_as_a_node_it_pauses_its_host_and_resumes(bank, tmp_path):
     assert "__interrupt__" in host.invoke(message("pay"), CONFIG)
     state = host.invoke(APPROVE, CONFIG)
     assert bank.paid == [5]
-    assert [m.type for m in state["messages"]] == ["human", "ai", "tool", "ai", "ai"]
+    assert [m.type for m in state["messages"]] == ["human", "ai", "tool", "ai", "ai", "ai"]
 
 
 def test_as_a_node_it_answers_while_staff_decide_elsewhere(bank, tmp_path):

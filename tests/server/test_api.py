@@ -3,13 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import pytest
+from deskhand.server.privacy import seen_by
 from prometheus_client.parser import text_string_to_metric_families
 from pydantic import BaseModel
 
 from deskhand import Source, Step, Workflow, tool
 from deskhand.checkpoints.threads import Thread
-from deskhand.checkpoints.traces import record_trace
-from deskhand.server.privacy import seen_by
+from deskhand.checkpoints.traces import Outcome, record_outcome
 from deskhand.server.tokens import Identity
 from deskhand.state.errors import ModelError
 from deskhand.state.replies import Event
@@ -58,7 +58,7 @@ def test_a_failing_database_is_told_without_its_path(client, assistant, office, 
     with ThreadPoolExecutor() as pool:
         stream = pool.submit(client.post, "/chat/stream", json={"thread_id": "t", "text": "call slow"}, headers=ADA)
         assert office.entered.acquire(timeout=30)
-        assistant._database.execute("DROP TABLE threads")
+        assistant.setup.database.execute("DROP TABLE threads")
         office.release.set()
     name, data = events(stream.result())[-1]
     assert (name, data["error"]["code"]) == ("error", "unavailable")
@@ -167,8 +167,12 @@ def test_an_unknown_action_is_counted_and_settled_once(client):
 def test_stats_give_percentiles_by_tool_and_by_hour(client, assistant):
     hour, thread = (time.time() // 3600 - 2) * 3600, Thread(assistant.name, "t", "ada")
     for n in range(1, 21):
-        record_trace(assistant._database, thread, "tool", "pay", "success" if n > 3 else "error", {}, hour + 3500, n)
-    record_trace(assistant._database, thread, "tool", "balance", "success", {}, hour - 86_400, 700)
+        record_outcome(
+            assistant.setup.database,
+            thread,
+            Outcome("tool", "pay", "success" if n > 3 else "error", {}, hour + 3500, n),
+        )
+    record_outcome(assistant.setup.database, thread, Outcome("tool", "balance", "success", {}, hour - 86_400, 700))
     stats = client.get("/stats", headers=STAFF).json()
     percentiles = {name: (row["p50_duration_ms"], row["p95_duration_ms"]) for name, row in stats["tools"].items()}
     assert percentiles == {"pay": (10, 19), "balance": (700, 700)}

@@ -118,14 +118,14 @@ def test_a_restart_finishes_what_a_killed_server_left_and_prints_no_token(start,
 def test_a_mounted_app_expires_approvals_on_its_own_even_after_a_failure(office, database, monkeypatch):
     heard, failures = [], [StorageError("The disk is full.")] * 2
     assistant = office.assistant(database, approval_ttl=0.3, on_event=heard.append)
-    recover = assistant._entrance.recover
+    recover = recovery.recover_threads
 
-    def fail_at_first(**options):
+    def fail_at_first(*arguments, **options):
         if failures:
             raise failures.pop()
-        return recover(**options)
+        return recover(*arguments, **options)
 
-    monkeypatch.setattr(assistant._entrance, "recover", fail_at_first)
+    monkeypatch.setattr(recovery, "recover_threads", fail_at_first)
     monkeypatch.setattr(recovery, "AFTER_FAILURE_SECONDS", 0.01)
     host = FastAPI()
     host.mount("/help/desk", create_app(assistant, secret=SECRET))

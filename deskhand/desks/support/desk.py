@@ -55,7 +55,7 @@ def support_desk(
     backends = {"orders": orders, "tickets": tickets, "notifications": notifications}
     sample = all(isinstance(backend, SampleShop) for backend in backends.values())
     assistant = assemble_desk("support", _INSTRUCTIONS, tools, HELP_CENTRE if sample else None, assistant_options)
-    assistant._backends, assistant._currency = backends, settings.currency
+    assistant.backends, assistant.currency = backends, settings.currency
     return assistant
 
 

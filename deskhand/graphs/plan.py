@@ -10,7 +10,8 @@ from contextlib import suppress
 from typing import Any
 
 from deskhand.checkpoints.ledger import Action
-from deskhand.graphs.run import Run
+from deskhand.graphs.lease import Lease
+from deskhand.graphs.performing import read
 from deskhand.state.replies import Approver
 from deskhand.state.results import Refusal, Result, coded, failure
 from deskhand.state.text import say
@@ -34,25 +35,25 @@ def went_well(step: Step, result: Result) -> bool:
     return bool(result["status"] == "success" or (step.tool.read_only and result["status"] == "no_results"))
 
 
-def step_arguments(run: Run, step: Step, input: Arguments, results: Mapping[str, Any]) -> Arguments:
+def step_arguments(lease: Lease, step: Step, input: Arguments, results: Mapping[str, Any]) -> Arguments:
     """Validated, or `Refusal`."""
     try:
-        return _arguments(run, step, input, results, {})
+        return _arguments(lease, step, input, results, {})
     except _NotKnownYet as missing:
         logger.error("Step %s reads the result of %s, which must be in its `after`.", step.name, missing)
-        raise Refusal(failure("error", say("tool_failed", run.thread.language))) from None
+        raise Refusal(failure("error", say("tool_failed", lease.language))) from None
 
 
-def read_step(run: Run, step: Step, input: Arguments, results: Mapping[str, Any]) -> Result:
+def read_step(lease: Lease, step: Step, input: Arguments, results: Mapping[str, Any]) -> Result:
     try:
-        arguments = step_arguments(run, step, input, results)
+        arguments = step_arguments(lease, step, input, results)
     except Refusal as refusal:
         return refusal.result
-    return run.perform(step.tool.name, as_json(arguments), lambda: run.executor.read(step.tool, arguments))
+    return read(lease, step.tool, arguments)
 
 
 def plan(
-    run: Run,
+    lease: Lease,
     workflow: Workflow,
     input: Arguments,
     edits: Arguments,
@@ -69,7 +70,7 @@ def plan(
         if step.tool.approval is None:
             continue
         try:
-            proposal = run.executor.propose(step.tool, _arguments(run, step, input, results, edits), action_id)
+            proposal = lease.executor.propose(step.tool, _arguments(lease, step, input, results, edits), action_id)
         except _NotKnownYet:
             approvers.append(_at_its_strictest(step))
             descriptions.append(plain_description(step.tool.name, input))
@@ -82,7 +83,7 @@ def plan(
             "description": proposal.description,
         }
         shown |= {name: value for name, value in proposal.arguments.items() if shown.get(name) is None}
-    descriptions = descriptions or _described_writes(run, workflow, input, results, action_id)
+    descriptions = descriptions or _described_writes(lease, workflow, input, results, action_id)
     description = "; ".join(descriptions) or plain_description(workflow.name, input)
     return Proposal(shown, strictest(*approvers), description), {
         "input": as_json(input),
@@ -91,7 +92,7 @@ def plan(
     }
 
 
-def replan(run: Run, workflow: Workflow, action: Action, edits: Arguments) -> tuple[Proposal, dict[str, Any]]:
+def replan(lease: Lease, workflow: Workflow, action: Action, edits: Arguments) -> tuple[Proposal, dict[str, Any]]:
     """The plan after an approver's edit, which may name the input's fields or what a shown step left open."""
     assert action.plan is not None
     own = {name: edits.pop(name) for name in workflow.parameters.names if name in edits}
@@ -100,23 +101,23 @@ def replan(run: Run, workflow: Workflow, action: Action, edits: Arguments) -> tu
     input = workflow.parameters.validate({**action.plan["input"], **own})
     results: dict[str, Any] = {}
     for step in workflow.checks:
-        result = read_step(run, step, input, results)
+        result = read_step(lease, step, input, results)
         if not went_well(step, result):
             raise Refusal(result)
         results[step.name] = result.get("data")
-    return plan(run, workflow, input, edits, results, action.id)
+    return plan(lease, workflow, input, edits, results, action.id)
 
 
 def _described_writes(
-    run: Run, workflow: Workflow, input: Arguments, results: Mapping[str, Any], action_id: str
+    lease: Lease, workflow: Workflow, input: Arguments, results: Mapping[str, Any], action_id: str
 ) -> list[str]:
     """Nobody approves these, but people read of them in the history, and when one is in doubt."""
     described = []
     for step in workflow.steps:
         if step.tool.describe and not (step.tool.read_only or step.tool.prepare):  # `describe` expects prepared values
             with suppress(_NotKnownYet, Refusal):
-                arguments = _arguments(run, step, input, results, {})
-                described.append(run.executor.describe(step.tool, arguments, action_id))
+                arguments = _arguments(lease, step, input, results, {})
+                described.append(lease.executor.describe(step.tool, arguments, action_id))
     return described
 
 
@@ -125,8 +126,8 @@ def _at_its_strictest(step: Step) -> Approver | None:
     return "staff" if callable(step.tool.approval) else step.tool.approval
 
 
-def _arguments(run: Run, step: Step, input: Arguments, results: Mapping[str, Any], edits: Arguments) -> Arguments:
-    language, parameters = run.thread.language, step.tool.parameters
+def _arguments(lease: Lease, step: Step, input: Arguments, results: Mapping[str, Any], edits: Arguments) -> Arguments:
+    language, parameters = lease.language, step.tool.parameters
     try:
         raw = step.arguments_from(input, _Results(results))
         edited = {name: edits[name] for name in parameters.names if name in edits}

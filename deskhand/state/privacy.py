@@ -4,7 +4,6 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel
 
-from deskhand.server.tokens import Identity
 from deskhand.state.language import Language
 from deskhand.state.records import Message
 from deskhand.state.replies import Approval, Event, Reply, Source
@@ -13,21 +12,21 @@ from deskhand.state.text import say
 T = TypeVar("T")
 
 _SHOWN_METADATA = ("title", "url", "language")
-_APOLOGIES = [say("cannot_answer", language, cause="").strip() for language in get_args(Language)]
+_APOLOGIES = [say("cannot_answer", language) for language in get_args(Language)]
 
 
-def seen_by(user: Identity, value: T) -> T:
-    """`value`, a model or a list of them, as this user may see it."""
-    shown: T = value if user.staff else _for_customer(value)
-    return shown
-
-
-def _for_customer(value: Any) -> Any:
+def for_customer(value: T) -> T:
+    """`value`, a model or a list of them, as the thread's user may see it."""
+    shown: Any = value
     if isinstance(value, list):
-        return [_for_customer(item) for item in value]
-    if not isinstance(value, BaseModel):
-        return value
-    return value.model_copy(update={**{name: _for_customer(field) for name, field in value}, **_hidden(value)})
+        shown = [for_customer(item) for item in value]
+    elif isinstance(value, BaseModel):
+        shown = value.model_copy(update={**{name: for_customer(field) for name, field in value}, **_hidden(value)})
+    return shown  # type: ignore[no-any-return]
+
+
+def as_state(value: BaseModel) -> dict[str, Any]:
+    return for_customer(value).model_dump(mode="json")
 
 
 def _hidden(value: BaseModel) -> dict[str, Any]:
@@ -35,9 +34,9 @@ def _hidden(value: BaseModel) -> dict[str, Any]:
         case Approval() if value.decided_by not in (None, value.user_id):
             return {"decided_by": "staff"}
         case Message():
-            return {"by": None, "text": _without_cause(value.text) if value.role == "assistant" else value.text}
-        case Reply():
-            return {"response": _without_cause(value.response)}
+            return {"by": None, "text": without_cause(value.text) if value.role == "assistant" else value.text}
+        case Reply(status="error"):
+            return {"response": without_cause(value.response), "error_detail": None}
         case Event(type="action_unknown"):  # the row may be a step's, with its arguments
             return {"approval": None}
         case Event():  # a workflow's code gives its steps arguments that not even the model reads
@@ -47,8 +46,8 @@ def _hidden(value: BaseModel) -> dict[str, Any]:
     return {}
 
 
-def _without_cause(text: str) -> str:
-    """The cause is written for the operator: it names hosts, files and settings."""
+def without_cause(text: str) -> str:
+    """Databases of format 3 and older hold apologies that go on to name hosts, files and settings."""
     for apology in _APOLOGIES:
         if (start := f"\n\n{text}".find(f"\n\n{apology}")) >= 0:
             return text[:start] + apology

@@ -1,11 +1,13 @@
-"""What every run of one assistant shares."""
+"""An assistant's parts and settings, which all its runs share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from deskhand.checkpoints.database import Database
+from deskhand.checkpoints.ledger import Ledger
 from deskhand.checkpoints.saver import DeskSaver
+from deskhand.graphs.middleware import Middleware
 from deskhand.knowledge import Searchable
 from deskhand.models.call import ModelCaller
 from deskhand.state.replies import Event
@@ -15,15 +17,16 @@ from deskhand.tools.workflow import Workflow
 
 
 @dataclass(frozen=True, kw_only=True)
-class Desk:
+class Setup:
     name: str
     database: Database
     saver: DeskSaver
     model: ModelCaller
     tools: Mapping[str, Tool | Workflow]
+    middleware: Middleware
     knowledge: Searchable | None
     knowledge_filter: Callable[[ToolContext], Mapping[str, Any] | None] | None
-    instructions: str
+    instructions: str | Callable[[ToolContext], str | Awaitable[str]]
     max_iterations: int
     approval_ttl: float
     staff_approval_ttl: float
@@ -32,3 +35,8 @@ class Desk:
     on_event: Callable[[Event], object] | None
     notify: Callable[[Event], object] | None
     default_user: str | None
+
+    @property
+    def ledger(self) -> Ledger:
+        """For reading outside a run."""
+        return Ledger(self.database, self.name)

@@ -1,0 +1,246 @@
+"""The operator's members of `Assistant`: reading what is stored, and putting it right."""
+
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.messages import AnyMessage
+
+from deskhand.checkpoints.conversation import read_conversation, read_unanswered
+from deskhand.checkpoints.database import Session, ThreadBusy
+from deskhand.checkpoints.ledger import Action, Ledger
+from deskhand.checkpoints.threads import (
+    blank_user,
+    erase_thread,
+    list_threads,
+    load_thread,
+    save_thread,
+    thread_key,
+    unfinished_threads,
+)
+from deskhand.checkpoints.traces import Kind, read_traces, tool_metrics
+from deskhand.checkpoints.transcript import in_reading_order, whole_transcript
+from deskhand.graphs.approvals import find_action, withdraw
+from deskhand.graphs.lease import Lease
+from deskhand.graphs.notifying import send_notices
+from deskhand.graphs.running import Running
+from deskhand.state.errors import ApprovalError, ApprovalErrorCode, InputError, NoThreadError
+from deskhand.state.language import Language
+from deskhand.state.limits import check_choice, checked_id, checked_message
+from deskhand.state.records import AuditEntry, Message, ThreadSummary, Trace, UnansweredQuestion
+from deskhand.state.replies import ActionStatus, Approval, Approver, Reply
+from deskhand.state.results import failure, success
+from deskhand.state.text import say
+
+if TYPE_CHECKING:
+    from deskhand.assistant import Assistant
+
+# A thread that stays locked has a live run, which will finish its own work.
+_RECOVERY_WAIT_SECONDS = 5
+
+
+def approvals(
+    self: "Assistant",
+    *,
+    status: ActionStatus | None = "pending",
+    thread_id: str | None = None,
+    user_id: str | None = None,
+    approver: Approver | None = None,
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[Approval]:
+    """The ledger's rows, oldest first. `status=None` gives every status."""
+    check_choice("status", status, ActionStatus)
+    check_choice("approver", approver, Approver)
+    actions = self.setup.ledger.page(
+        status=status, thread_id=thread_id, user_id=user_id, approver=approver, limit=limit, offset=offset
+    )
+    return [action.approval() for action in actions]
+
+
+def audit(self: "Assistant", id: str) -> list[AuditEntry]:
+    """Who asked for an action, who decided, what was edited, and what the back end said."""
+    return self.setup.ledger.trail(find_action(self.setup, id))
+
+
+def settle(self: "Assistant", id: str, *, by: str, succeeded: bool, result: Any = None, note: str = "") -> Reply | None:
+    """Record an `unknown` action's real outcome, and tell the customer. None if its thread was deleted."""
+    if not isinstance(succeeded, bool):
+        raise InputError(f"succeeded must be True or False, not {type(succeeded).__name__}.")
+    action, finding = find_action(self.setup, id), (checked_id("by", by), succeeded, result, note)
+    if not action.thread:
+        _settle(self.setup.database, self.setup.ledger, action, *finding, "en")
+        return None
+    with Lease.take(self.setup, action.thread_id) as lease:
+        if unfinished_threads(lease.session, self.name, action.thread_id):
+            Running(self.graph, lease).run()  # first tell what a dead process left untold
+        _settle(lease.session, lease.ledger, find_action(self.setup, id), *finding, lease.language)
+        return Running(self.graph, lease).run()
+
+
+def recover(self: "Assistant") -> list[Reply]:
+    """Finish what dead processes left, expire what is overdue, and send unsent notices. Gives new replies."""
+    return recover_threads(self, wait=_RECOVERY_WAIT_SECONDS)
+
+
+def recover_threads(assistant: "Assistant", *, wait: float = 0, busy_for: float = 0) -> list[Reply]:
+    """Waits `wait` seconds in all for locks, and leaves alone a run that began less than `busy_for` seconds ago.
+
+    One thread's failure is raised only after the others have had their turn.
+    """
+    setup, replies, failures = assistant.setup, [], []
+    deadline = time.monotonic() + wait
+    for thread_id in unfinished_threads(setup.database, setup.name, busy_for=busy_for):
+        try:
+            with Lease.take(setup, thread_id, timeout=max(0, deadline - time.monotonic())) as lease:
+                if unfinished_threads(lease.session, setup.name, thread_id):
+                    replies.append(Running(assistant.graph, lease).run())
+        except (ThreadBusy, NoThreadError):
+            continue
+        except Exception as error:
+            error.add_note(f"While recovering thread {thread_id!r}.")
+            failures.append(error)
+    send_notices(setup)
+    if failures:
+        raise failures[0]
+    return replies
+
+
+def staff_reply(self: "Assistant", thread_id: str, text: str, *, by: str) -> None:
+    """Write to the customer as a person. This takes the thread over, until `hand_back`."""
+    fields = {"content": checked_message(text), "name": "staff", "response_metadata": {"by": checked_id("by", by)}}
+    with Lease.take(self.setup, checked_id("thread_id", thread_id)) as lease:
+        taking_over, lease.thread.handed_off = not lease.thread.handed_off, True
+        with lease.session.transaction(durable=True):
+            save_thread(lease.session, lease.thread)
+            lease.transcript.append("staff", fields)
+            if taking_over:
+                lease.announce("handed_off")
+
+
+def hand_back(self: "Assistant", thread_id: str, *, by: str | None = None) -> None:
+    """End a hand-off: the model answers the thread's next message."""
+    signed = {"by": None if by is None else checked_id("by", by)}
+    with Lease.take(self.setup, checked_id("thread_id", thread_id)) as lease:
+        if not lease.thread.handed_off:
+            raise InputError(f"Thread {thread_id!r} is not handed off, so there is nothing to hand back.")
+        lease.thread.handed_off = False
+        # As the turn's answer, it keeps the model from replying later to a message that was meant for a person.
+        closes_turn = lease.transcript.awaits_answer() and not lease.transcript.open_calls()
+        fields = {"content": say("handed_back", lease.language), "response_metadata": signed}
+        with lease.session.transaction(durable=True):
+            save_thread(lease.session, lease.thread)
+            lease.transcript.append("answer" if closes_turn else "note", fields)
+            lease.announce("handed_back")
+
+
+def threads(
+    self: "Assistant", *, user_id: str | None = None, handed_off: bool | None = None, limit: int | None = None, offset: int = 0
+) -> list[ThreadSummary]:
+    """The most recently active first."""
+    return list_threads(
+        self.setup.database, self.setup.name, user_id=user_id, handed_off=handed_off, limit=limit, offset=offset
+    )
+
+
+def conversation(self: "Assistant", thread_id: str, *, after: int = 0) -> list[Message]:
+    """What people and the assistant said, without tool calls. `after` is the `seq` of the last one seen."""
+    if not 0 <= after < 2**31:
+        raise InputError("after must be 0, or a message's seq.")
+    return read_conversation(self.setup.database, self.setup.name, checked_id("thread_id", thread_id), after)
+
+
+def unanswered(self: "Assistant", *, limit: int | None = 100, offset: int = 0) -> list[UnansweredQuestion]:
+    """Questions for which the documents had nothing, the latest first."""
+    return read_unanswered(self.setup.database, self.setup.name, limit, offset)
+
+
+def history(self: "Assistant", thread_id: str) -> list[AnyMessage]:
+    """The whole transcript, with each result directly after its call."""
+    key = thread_key(self.setup.name, checked_id("thread_id", thread_id))
+    return [entry.message for entry in in_reading_order(whole_transcript(self.setup.database, key))]
+
+
+def export_thread(self: "Assistant", thread_id: str) -> dict[str, Any]:
+    """All that is stored of a thread, as JSON."""
+    thread = load_thread(self.setup.database, self.setup.name, checked_id("thread_id", thread_id))
+    if thread is None:
+        raise NoThreadError(thread_id)
+    shown = {"id", "type", "name", "content", "tool_calls", "tool_call_id"}
+    return {
+        "thread_id": thread_id,
+        "user_id": thread.user_id,
+        "context": thread.context,
+        "handed_off": thread.handed_off,
+        "messages": [message.model_dump(include=shown, exclude_none=True) for message in self.history(thread_id)],
+        "actions": [
+            {**action.model_dump(mode="json"), "audit": [e.model_dump(mode="json") for e in self.audit(action.id)]}
+            for action in self.approvals(status=None, thread_id=thread_id)
+        ],
+        "traces": [trace.model_dump(mode="json") for trace in self.traces(thread_id=thread_id, limit=None)],
+    }
+
+
+def delete_thread(self: "Assistant", thread_id: str) -> None:
+    """Delete a thread's messages, checkpoints and traces. Its open approvals are withdrawn; the ledger stays."""
+    with Lease.take(self.setup, checked_id("thread_id", thread_id)) as lease:
+        if any(action.status in ("approved", "running") for action in lease.untold()):
+            Running(self.graph, lease).run()  # an approval that was recorded is never forgotten
+        for action in lease.pending():
+            withdraw(lease, action)
+        self.setup.saver.delete_thread(thread_id)
+        erase_thread(lease.session, lease.thread)
+
+
+def forget(self: "Assistant", user_id: str) -> int:
+    """Delete a user's threads on this desk, and blank their ledger rows. Gives the number of threads."""
+    deleted = 0
+    for thread in self.threads(user_id=checked_id("user_id", user_id)):
+        with suppress(NoThreadError):
+            self.delete_thread(thread.thread_id)
+            deleted += 1
+    blank_user(self.setup.database, self.setup.name, user_id)
+    self.setup.database.scrub()
+    return deleted
+
+
+def traces(
+    self: "Assistant",
+    *,
+    thread_id: str | None = None,
+    kind: Kind | None = None,
+    name: str | None = None,
+    limit: int | None = 1000,
+) -> list[Trace]:
+    """The latest tool calls and model calls, oldest first."""
+    check_choice("kind", kind, Kind)
+    return read_traces(self.setup.database, self.setup.name, thread_id, kind, name, limit)
+
+
+def metrics(self: "Assistant") -> dict[str, dict[str, float]]:
+    """For each tool: `total_calls`, `success_rate`, and `avg_`, `min_` and `max_duration_ms`."""
+    return tool_metrics(self.setup.database, self.setup.name)
+
+
+def _settle(
+    session: Session, ledger: Ledger, action: Action, by: str, succeeded: bool, data: Any, note: str, language: Language
+) -> None:
+    if action.status != "unknown":
+        code: ApprovalErrorCode = "invalid" if not action.ended else "already_decided"
+        raise ApprovalError(code, f"Action {action.id} is {action.status}. Only an unknown one can be settled.")
+    if action.plan is not None:
+        raise ApprovalError("invalid", f"Action {action.id} is a workflow. Settle its unknown step.")
+    on_a_thread = bool(action.thread)
+    result = success(data) if succeeded else failure("error", say("did_not_happen", language))
+    with session.transaction(durable=True):
+        told = bool(action.parent) or not on_a_thread
+        ledger.move(
+            action, "succeeded" if succeeded else "failed", by=by, detail={"note": note}, result=result, told=told
+        )
+        parent = ledger.get(action.parent) if action.parent else None
+        if parent and parent.status == "unknown" and on_a_thread:  # the workflow goes on from that step
+            ledger.move(parent, "running", by=by, result=None, told=False)
+        elif parent and parent.status == "unknown":
+            ledger.move(
+                parent, "failed", by=by, result=failure("error", "Its thread was deleted before it could finish.")
+            )

@@ -1,0 +1,208 @@
+"""An approval's life in the ledger: its opening, who may decide it, and its end."""
+
+import json
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from deskhand.checkpoints.ledger import Action
+from deskhand.checkpoints.transcript import Call
+from deskhand.graphs.lease import Lease
+from deskhand.graphs.plan import replan
+from deskhand.graphs.setup import Setup
+from deskhand.state.errors import ApprovalError
+from deskhand.state.limits import MAX_MESSAGE_CHARACTERS, is_text
+from deskhand.state.replies import Approver
+from deskhand.state.results import Refusal, Result, failure
+from deskhand.state.text import say
+from deskhand.tools.declare import Tool
+from deskhand.tools.execute import Proposal
+from deskhand.tools.schema import Arguments, InvalidArguments, as_json, fingerprint
+from deskhand.tools.workflow import Workflow
+
+_SOURCES_KEPT = 2
+
+
+def open_action(
+    lease: Lease,
+    action_id: str,
+    call: Call,
+    asked: Arguments,
+    proposal: Proposal,
+    plan: dict[str, Any] | None = None,
+) -> Action:
+    now, thread, approver = time.time(), lease.thread, proposal.approver
+    prepared = fingerprint(call.name, proposal.arguments)
+    description = proposal.description
+    if approver and (ran_at := lease.ledger.last_success(thread.user_id, prepared)):
+        description = say(
+            "ran_before", lease.language, what=description, day=datetime.fromtimestamp(ran_at, UTC).date()
+        )
+    ttl = lease.setup.staff_approval_ttl if approver == "staff" else lease.setup.approval_ttl
+    # A workflow's own search, which came last, found the policy that bears on it.
+    sources = lease.services.latest[:_SOURCES_KEPT] if approver else []
+    action = Action(
+        id=action_id,
+        desk=thread.desk,
+        thread=thread.key,
+        thread_id=thread.thread_id,
+        user_id=thread.user_id,
+        turn=call.turn,
+        calls=[call.key],
+        function=call.name,
+        arguments=as_json(proposal.arguments),
+        asked_as=fingerprint(call.name, asked),
+        fingerprint=prepared,
+        description=description,
+        sources=[source.model_dump(mode="json") for source in sources],
+        approver=approver,
+        status="pending" if approver else "approved",
+        plan=plan,
+        created_at=now,
+        expires_at=now + ttl if approver else None,
+    )
+    with lease.session.transaction(durable=True):
+        lease.ledger.open(action)
+        if approver == "staff":
+            lease.notify_staff("approval_opened", action)
+    if approver:
+        lease.announce("approval_opened", action)
+    return action
+
+
+def approve(lease: Lease, action_id: str, by: str, staff: bool, arguments: Mapping[str, Any] | None = None) -> None:
+    action = open_to(lease, action_id, by, staff)
+    # Nobody is staff in their own conversation.
+    authority: Approver = "staff" if staff and by != action.user_id else "customer"
+    if action.approver == "staff" and authority != "staff":
+        raise ApprovalError("forbidden", f"Approval {action.id} needs a member of staff other than its requester.")
+    tool = lease.setup.tools.get(action.function)
+    if tool is None:
+        raise ApprovalError("invalid", f"This assistant has no tool {action.function}. Approve from one that has it.")
+    edits = _edits(action, arguments)
+    changes = _edited(lease, tool, action, edits) if edits else {}
+    if changes.get("approver") == "staff" and authority != "staff":
+        raise ApprovalError("forbidden", "With that edit the action needs staff. Ask for it in a new message.")
+    if edits:
+        _refuse_if_overdue(lease, action)  # judging the edit took time
+    detail = {
+        "staff": staff,
+        **({"before": action.arguments, "after": changes["arguments"]} if edits else {}),
+    }
+    moved = lease.ledger.move(action, "approved", by=by, detail=detail, decided_by=by, authority=authority, **changes)
+    lease.announce("approval_decided", moved)
+
+
+def reject(lease: Lease, action_id: str, by: str, staff: bool, reason: str = "") -> None:
+    action = open_to(lease, action_id, by, staff)
+    if not is_text(reason) or len(reason) > MAX_MESSAGE_CHARACTERS:
+        raise ApprovalError("invalid", f"The reason must be text of at most {MAX_MESSAGE_CHARACTERS:,} characters.")
+    detail = {"staff": staff, "reason": reason}
+    moved = lease.ledger.move(
+        action, "rejected", by=by, detail=detail, decided_by=by, result=rejection(lease, action, reason)
+    )
+    lease.announce("approval_decided", moved)
+
+
+def rejection(lease: Lease, action: Action, reason: str) -> Result:
+    why = f" {say('reason', lease.language, reason=reason.strip())}" if reason.strip() else ""
+    return failure("rejected", say("rejected", lease.language, what=action.description) + why)
+
+
+def release(lease: Lease, call: Call) -> bool:
+    """Part a call that now asks for something else from its action. False if that may have been sent already."""
+    for action in lease.untold():
+        if call.key in action.calls:
+            if action.status not in ("pending", "approved"):
+                return False
+            action = lease.ledger.update(action, calls=[key for key in action.calls if key != call.key])
+            if not action.calls:
+                withdraw(lease, action, "replaced")
+    return True
+
+
+def withdraw(lease: Lease, action: Action, sentence: str = "withdrawn") -> None:
+    result = failure("withdrawn", say(sentence, lease.language, what=action.description))
+    lease.announce("approval_decided", lease.ledger.move(action, "withdrawn", by=action.user_id, result=result))
+
+
+def expire_overdue(lease: Lease) -> None:
+    for action in lease.pending():
+        if action.overdue:
+            expire(lease, action)
+
+
+def find_action(setup: Setup, action_id: str) -> Action:
+    action = setup.ledger.get(action_id) if is_text(action_id) else None
+    if action is None:
+        raise not_found(action_id)
+    return action
+
+
+def not_found(action_id: object) -> ApprovalError:
+    return ApprovalError("not_found", f"There is no approval {str(action_id)[:80]!r}. List the open ones for its id.")
+
+
+def expire(lease: Lease, action: Action) -> None:
+    result = failure("expired", say("expired", lease.language, what=action.description))
+    lease.announce("approval_expired", lease.ledger.move(action, "expired", result=result))
+
+
+def open_to(lease: Lease, action_id: str, by: str, staff: bool) -> Action:
+    action = lease.ledger.get(action_id) if is_text(action_id) else None
+    if action is None or action.thread != lease.thread.key:
+        raise not_found(action_id)
+    if not staff and by != action.user_id:
+        raise ApprovalError("forbidden", f"Approval {action.id} is another user's. Only they, or staff, may decide it.")
+    _refuse_if_overdue(lease, action)
+    if action.status != "pending":
+        raise ApprovalError(
+            "already_decided",
+            f"Approval {action.id} was already decided ({action.status}). Nothing more ran.",
+        )
+    return action
+
+
+def _refuse_if_overdue(lease: Lease, action: Action) -> None:
+    if overdue := action.overdue:
+        expire(lease, action)
+    if overdue or action.status == "expired":
+        raise ApprovalError("expired", f"Approval {action.id} has expired, and nothing ran. Ask for the action again.")
+
+
+def _edits(action: Action, arguments: Mapping[str, Any] | None) -> dict[str, Any]:
+    """What really differs. Approval pages send every value back, and each as a string."""
+    if arguments is not None and not isinstance(arguments, Mapping):
+        raise ApprovalError("invalid", "The edited arguments must be a dict of names and values.")
+    edits = {}
+    for name, value in (arguments or {}).items():
+        current = action.arguments.get(name)
+        if isinstance(value, str) and isinstance(current, list | dict):
+            with suppress(ValueError):
+                value = json.loads(value)
+        elif current is None and value in ("", "null"):
+            value = None
+        if name not in action.arguments or value != current:
+            edits[name] = value
+    return edits
+
+
+def _edited(lease: Lease, tool: Tool | Workflow, action: Action, edits: dict[str, Any]) -> dict[str, Any]:
+    """The row's new columns, once the edit is validated and judged again."""
+    try:
+        if isinstance(tool, Workflow):
+            proposal, plan = replan(lease, tool, action, as_json(edits))
+        else:
+            arguments = tool.parameters.validate({**action.arguments, **edits})
+            proposal, plan = lease.executor.propose(tool, arguments, action.id), None
+    except (InvalidArguments, Refusal) as error:
+        raise ApprovalError("invalid", f"That edit cannot be used, and the approval stays open: {error}") from None
+    return {
+        "arguments": as_json(proposal.arguments),
+        "fingerprint": fingerprint(tool.name, proposal.arguments),
+        "description": proposal.description,
+        "approver": proposal.approver or action.approver,
+        "plan": plan,
+    }
