@@ -14,7 +14,7 @@ from langchain_core.tools import BaseTool
 from langchain_core.vectorstores import VectorStore
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
-from deskhand.checkpoints.choose import open_database
+from deskhand.checkpoints.database import open_database
 from deskhand.checkpoints.ledger import Ledger
 from deskhand.checkpoints.saver import DeskSaver
 from deskhand.graphs import decisions

@@ -1,12 +1,16 @@
-"""What the stores need of a database. Their SQL is the same for every kind."""
+"""Opening a database, and what the stores need of one. Their SQL is the same for every kind."""
 
 import hashlib
+import os
+import re
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any, Protocol
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from deskhand.state.errors import InputError
+from deskhand.state.home import home
 from deskhand.state.limits import is_text
 
 Row = dict[str, Any]
@@ -39,7 +43,10 @@ class Database(Session, Protocol):
     is_local: bool
     locks_can_be_lost: bool  # by a process that lives on, and whose last write may still be on its way
 
-    def checkpointer(self, thread: str | None) -> BaseCheckpointSaver[Any]: ...
+    def checkpointer(
+        self, thread: str | None, *, writing: bool = False
+    ) -> AbstractContextManager[BaseCheckpointSaver[Any]]:
+        """LangGraph's saver, for one call: on the connection that holds `thread`, and failing with `StorageError`s."""
 
     def hold(self, thread: str, timeout: float | None = None) -> AbstractContextManager[Session]:
         """Lock a thread against every other run, until the block ends or its process dies."""
@@ -51,6 +58,28 @@ class Database(Session, Protocol):
         """Overwrite what is left on the disk of deleted rows, as far as the database allows."""
 
     def close(self) -> None: ...
+
+
+def open_database(where: str | os.PathLike[str] | None) -> Database:
+    """From a path, a URL or the environment."""
+    from deskhand.checkpoints.sqlite import SqliteDatabase  # here, since each kind imports this module
+
+    if where is None:
+        where = os.environ.get("DESKHAND_DATABASE", "").strip() or home() / "deskhand.db"
+    text = os.fspath(where)
+    if text.strip() in ("", ":memory:"):
+        raise InputError("The ledger must outlive the process: give database a file's path or a PostgreSQL URL.")
+    # One slash too: `Path` makes that of a URL, and it would become a file named after the password.
+    url = re.fullmatch(r"""["'\s]*([a-z][\w+:]+):/(/?)(.*?)["'\s]*""", text, re.IGNORECASE | re.DOTALL)
+    if url is None and not re.search(r"(^|\s)(host|dbname)=", text):
+        return SqliteDatabase(Path(text))
+    if url is None or not (url[2] and re.fullmatch(r"postgres(ql)?(\+\w+)?", url[1].lower())):
+        raise InputError("database must be a SQLite file's path, or text of the form postgresql://USER@HOST/NAME.")
+    try:
+        from deskhand.checkpoints.postgres import PostgresDatabase
+    except ImportError as error:
+        raise InputError("PostgreSQL needs deskhand's `postgres` extra: pip install '.[postgres]'.") from error
+    return PostgresDatabase(f"postgresql://{url[3]}")
 
 
 def lock_number(name: str) -> int:

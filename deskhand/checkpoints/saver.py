@@ -1,7 +1,9 @@
 """One desk's view of the database's checkpointer, for sync and async runs alike."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
@@ -13,12 +15,14 @@ from langgraph.checkpoint.base import (
     Checkpoint,
     CheckpointMetadata,
     CheckpointTuple,
+    get_serializable_checkpoint_metadata,
 )
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Interrupt
 
 from deskhand.checkpoints.database import Database
 from deskhand.checkpoints.threads import thread_key
+from deskhand.state.results import json_text
 
 
 def plain_serializer() -> JsonPlusSerializer:
@@ -30,14 +34,17 @@ class DeskSaver(BaseCheckpointSaver[Any]):
     """Stores each thread under its desk's name, so that desks on one database never meet."""
 
     def __init__(self, database: Database, desk: str) -> None:
-        any_saver = database.checkpointer(None)
-        super().__init__(serde=any_saver.serde)
-        self._next_version = any_saver.get_next_version
+        super().__init__(serde=plain_serializer())
+        with database.checkpointer(None) as saver:
+            self._next_version = saver.get_next_version
         self._database = database
         self._prefix = thread_key(desk, "")
 
-    def _inner(self, config: RunnableConfig | None) -> BaseCheckpointSaver[Any]:
-        return self._database.checkpointer(self._stored(config)["configurable"]["thread_id"] if config else None)
+    def _inner(
+        self, config: RunnableConfig | None, *, writing: bool = False
+    ) -> AbstractContextManager[BaseCheckpointSaver[Any]]:
+        thread = self._stored(config)["configurable"]["thread_id"] if config else None
+        return self._database.checkpointer(thread, writing=writing)
 
     def _stored(self, config: RunnableConfig) -> RunnableConfig:
         return _with_thread(config, f"{self._prefix}{config['configurable']['thread_id']}")
@@ -50,12 +57,13 @@ class DeskSaver(BaseCheckpointSaver[Any]):
         return saved._replace(config=self._shown(saved.config), parent_config=parent)
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        saved = self._inner(config).get_tuple(self._stored(config))
+        with self._inner(config) as saver:
+            saved = saver.get_tuple(self._stored(config))
         return self._shown_tuple(saved) if saved else None
 
     def list(self, config: RunnableConfig | None, **options: Any) -> Iterator[CheckpointTuple]:
-        # Read to the end first: the inner iterator holds the database while it is open.
-        found = [*self._inner(config).list(self._stored(config) if config else None, **options)]
+        with self._inner(config) as saver:
+            found = [*saver.list(self._stored(config) if config else None, **options)]
         ours = (saved for saved in found if saved.config["configurable"]["thread_id"].startswith(self._prefix))
         return map(self._shown_tuple, ours)
 
@@ -66,16 +74,23 @@ class DeskSaver(BaseCheckpointSaver[Any]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        return self._shown(self._inner(config).put(self._stored(config), _packable(checkpoint), metadata, new_versions))
+        stored = self._stored(config)
+        # The caller's settings become metadata, in JSON: PostgreSQL refuses NaN and half a surrogate pair.
+        metadata = json.loads(json_text(get_serializable_checkpoint_metadata(stored, metadata)), parse_constant=str)
+        with self._inner(config, writing=True) as saver:
+            saved = saver.put({"configurable": stored["configurable"]}, _packable(checkpoint), metadata, new_versions)
+        return self._shown(saved)
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        self._inner(config).put_writes(self._stored(config), _packable(list(writes)), task_id, task_path)
+        with self._inner(config, writing=True) as saver:
+            saver.put_writes(self._stored(config), _packable(list(writes)), task_id, task_path)
 
     def delete_thread(self, thread_id: str) -> None:
         thread = f"{self._prefix}{thread_id}"
-        self._database.checkpointer(thread).delete_thread(thread)
+        with self._database.checkpointer(thread, writing=True) as saver:
+            saver.delete_thread(thread)
 
     def get_next_version(self, current: Any, channel: None) -> Any:
         return self._next_version(current, channel)

@@ -27,17 +27,9 @@ _REMEDIES = {
 }
 
 
-class _Saver(SqliteSaver):
-    """LangGraph's saver on our connection, under our lock and with our errors."""
-
-    def __init__(self, database: "SqliteDatabase") -> None:
-        super().__init__(database.connection, serde=plain_serializer())
-        self._database = database
-
-    @contextmanager
-    def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
-        with self._database.transaction() if transaction else self._database.guarded():
-            yield self.conn.cursor()
+class _Connection(sqlite3.Connection):
+    def commit(self) -> None:
+        """Only `transaction` commits. LangGraph's saver would, even after a failure and inside a larger one."""
 
 
 class SqliteDatabase:
@@ -50,15 +42,15 @@ class SqliteDatabase:
         self._locks = self.path.with_name(f"{self.path.name}-locks")
         # Threads share one connection: they queue here, rather than sleep in SQLite's busy handler.
         self._turnstile = threading.RLock()
-        with self.guarded():
+        with self._guarded():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             # SQLite would open it and leave read-only journals, which still refuse writes once the file is mended.
             if self.path.exists() and not os.access(self.path, os.W_OK):
                 raise StorageError(f"The database {self.path} is read-only. Make it writable for this user.")
             self.connection = sqlite3.connect(
-                self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
             )
-        self._saver = _Saver(self)
+        self._saver = SqliteSaver(self.connection, serde=plain_serializer())
         try:
             self._set_up()
         except BaseException:
@@ -72,7 +64,7 @@ class SqliteDatabase:
         known = self.rows("SELECT 1 FROM sqlite_master WHERE name = 'deskhand_schema'")
         version = stored_version(self) if known else 0
         # The switch to WAL ignores the busy time-out, so processes take turns at it.
-        with self.hold("set-up"), self.guarded():
+        with self.hold("set-up"), self._guarded():
             self._saver.setup()
             self.execute("PRAGMA synchronous = NORMAL")
             self.execute("PRAGMA fullfsync = ON")  # on macOS a plain fsync stops at the drive's cache
@@ -81,7 +73,7 @@ class SqliteDatabase:
                 migrate(self, serial="INTEGER PRIMARY KEY")
 
     @contextmanager
-    def guarded(self) -> Iterator[None]:
+    def _guarded(self) -> Iterator[None]:
         with self._turnstile:
             try:
                 yield
@@ -98,11 +90,11 @@ class SqliteDatabase:
         return StorageError(f"Cannot use the database {self.path}: {error}. {remedy}")
 
     def execute(self, sql: str, *parameters: Any) -> int:
-        with self.guarded():
+        with self._guarded():
             return self.connection.execute(sql, parameters).rowcount
 
     def rows(self, sql: str, *parameters: Any) -> list[Row]:
-        with self.guarded():
+        with self._guarded():
             cursor = self.connection.execute(sql, parameters)
             names = [column[0] for column in cursor.description or ()]
             return [dict(zip(names, values, strict=True)) for values in cursor]
@@ -110,7 +102,7 @@ class SqliteDatabase:
     @contextmanager
     def transaction(self, *, durable: bool = False, one_at_a_time: str | None = None) -> Iterator[None]:
         """No two overlap here."""
-        with self.guarded(), ExitStack() as afterwards:
+        with self._guarded(), ExitStack() as afterwards:
             if self.connection.in_transaction:
                 yield
                 return
@@ -118,8 +110,9 @@ class SqliteDatabase:
                 self.connection.execute("PRAGMA synchronous = FULL")
                 afterwards.callback(self.connection.execute, "PRAGMA synchronous = NORMAL")
             self.connection.execute("BEGIN IMMEDIATE")
-            with self.connection:  # commits, or rolls back
-                yield
+            afterwards.callback(self.connection.rollback)  # does nothing after a commit
+            yield
+            self.connection.execute("COMMIT")
 
     @contextmanager
     def hold(self, thread: str, timeout: float | None = None) -> Iterator[Session]:
@@ -140,8 +133,10 @@ class SqliteDatabase:
                 path.unlink()
             lock.release()
 
-    def checkpointer(self, thread: str | None) -> BaseCheckpointSaver[Any]:
-        return self._saver
+    @contextmanager
+    def checkpointer(self, thread: str | None, *, writing: bool = False) -> Iterator[BaseCheckpointSaver[Any]]:
+        with self.transaction() if writing else self._guarded():
+            yield self._saver
 
     def prune_checkpoints(self, session: Session, thread: str) -> None:
         latest = "SELECT MAX(checkpoint_id) FROM checkpoints WHERE thread_id = ? AND checkpoint_ns = ''"

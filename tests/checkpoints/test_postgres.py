@@ -155,7 +155,7 @@ def test_eight_workers_set_up_one_new_database_at_once(postgres):
 def test_a_forked_worker_takes_its_own_locks(postgres):
     code = """
         import os, sys
-        from deskhand.checkpoints.choose import open_database
+        from deskhand.checkpoints.database import open_database
         from deskhand.checkpoints.database import ThreadBusy
 
         database = open_database(sys.argv[1])

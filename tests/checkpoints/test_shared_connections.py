@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from deskhand import Assistant, ScriptedModel
-from deskhand.checkpoints.postgres_link import Link
+from deskhand.checkpoints.postgres_connection import PostgresConnection
 from deskhand.checkpoints.traces import KEPT_DAYS
 from deskhand.state.errors import StorageError
 from tests.checkpoints.test_postgres import ANN, OURS, query
@@ -46,16 +46,16 @@ def test_a_backlog_of_old_traces_is_spread_over_turns(postgres):
 
 
 def interrupt_once(monkeypatch, statement, error, *, after):
-    run, errors = Link._run, [error]
+    run, errors = PostgresConnection._run, [error]
 
-    def interrupted(link, sql, parameters):
+    def interrupted(connection, sql, parameters):
         if statement not in sql or not errors:
-            return run(link, sql, parameters)
+            return run(connection, sql, parameters)
         if after:
-            run(link, sql, parameters)
+            run(connection, sql, parameters)
         raise errors.pop()
 
-    monkeypatch.setattr(Link, "_run", interrupted)
+    monkeypatch.setattr(PostgresConnection, "_run", interrupted)
 
 
 @pytest.mark.parametrize(("statement", "after"), [("pg_try_advisory_lock", True), ("pg_advisory_unlock", False)])

@@ -1,6 +1,5 @@
 """One connection to PostgreSQL. It never reconnects: its locks end with it, and so must the runs that held them."""
 
-import json
 import os
 import re
 import threading
@@ -10,13 +9,6 @@ from functools import lru_cache
 from typing import Any
 
 import psycopg
-from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import (
-    ChannelVersions,
-    Checkpoint,
-    CheckpointMetadata,
-    get_serializable_checkpoint_metadata,
-)
 from langgraph.checkpoint.postgres import PostgresSaver
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
@@ -25,7 +17,6 @@ from psycopg.rows import DictRow, dict_row
 from deskhand.checkpoints.database import CLOSED, Row, lock_number
 from deskhand.checkpoints.saver import plain_serializer
 from deskhand.state.errors import InputError, StorageError
-from deskhand.state.results import json_text
 
 SCHEMA = "deskhand"  # LangGraph's server has tables of the same names in `public`
 _OLDEST_SERVER = 14
@@ -78,7 +69,7 @@ class Address:
         return f"postgresql://{host}{f':{port}' if port else ''}/{name}"
 
 
-class Link:
+class PostgresConnection:
     """A `Session`. Threads share it, one statement or transaction at a time."""
 
     skip_locked = "FOR UPDATE SKIP LOCKED"
@@ -95,9 +86,9 @@ class Link:
         if (major := self._connection.info.server_version // 10_000) < _OLDEST_SERVER:
             self.close()
             raise StorageError(f"The database {address} is PostgreSQL {major}. Use {_OLDEST_SERVER} or later.")
-        with self.guarded():
+        with self._guarded():
             self._connection.execute(_SERVER_SETTINGS)
-        self.saver = _Saver(self, self._connection)
+        self._saver = PostgresSaver(self._connection, serde=plain_serializer())
 
     @property
     def lost(self) -> bool:
@@ -105,7 +96,7 @@ class Link:
         return self._connection.closed or self._process != os.getpid()
 
     @contextmanager
-    def guarded(self) -> Iterator[None]:
+    def _guarded(self) -> Iterator[None]:
         with self._turnstile:
             try:
                 yield
@@ -122,11 +113,11 @@ class Link:
         return StorageError(f"Cannot use the database {self._address}: {cause.rstrip('.')}. {remedy}")
 
     def execute(self, sql: str, *parameters: Any) -> int:
-        with self.guarded():
+        with self._guarded():
             return self._run(sql, parameters).rowcount
 
     def rows(self, sql: str, *parameters: Any) -> list[Row]:
-        with self.guarded():
+        with self._guarded():
             return self._run(sql, parameters).fetchall()
 
     def _run(self, sql: str, parameters: tuple[Any, ...]) -> psycopg.Cursor[DictRow]:
@@ -137,7 +128,7 @@ class Link:
     @contextmanager
     def transaction(self, *, durable: bool = False, one_at_a_time: str | None = None) -> Iterator[None]:
         """Every commit is durable here."""
-        with self.guarded():
+        with self._guarded():
             if self._status() == TransactionStatus.IDLE:
                 with self._connection.transaction(), self.transaction(one_at_a_time=one_at_a_time):
                     yield
@@ -147,6 +138,11 @@ class Link:
             if one_at_a_time:
                 self.execute("SELECT pg_advisory_xact_lock(?)", lock_number(one_at_a_time))
             yield
+
+    @contextmanager
+    def checkpointer(self) -> Iterator[PostgresSaver]:
+        with self._guarded():
+            yield self._saver
 
     def try_lock(self, name: str) -> bool:
         try:
@@ -172,30 +168,6 @@ class Link:
             with self._turnstile:
                 self._closed_by_us = True
                 self._connection.close()
-
-
-class _Saver(PostgresSaver):
-    """LangGraph's saver on our connection, under our lock and with our errors."""
-
-    def __init__(self, link: Link, connection: psycopg.Connection[DictRow]) -> None:
-        super().__init__(connection, serde=plain_serializer())
-        self._link = link
-
-    def put(
-        self,
-        config: RunnableConfig,
-        checkpoint: Checkpoint,
-        metadata: CheckpointMetadata,
-        new_versions: ChannelVersions,
-    ) -> RunnableConfig:
-        # The caller's settings become metadata, in JSONB, which refuses NaN and half a surrogate pair.
-        storable = json.loads(json_text(get_serializable_checkpoint_metadata(config, metadata)), parse_constant=str)
-        return super().put({"configurable": config["configurable"]}, checkpoint, storable, new_versions)
-
-    @contextmanager
-    def _cursor(self, *, pipeline: bool = False) -> Iterator[psycopg.Cursor[DictRow]]:
-        with self._link.guarded(), super()._cursor(pipeline=pipeline) as cursor:
-            yield cursor
 
 
 @lru_cache(maxsize=1024)
