@@ -16,9 +16,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from deskhand.state.errors import InputError
-from deskhand.tools.schema import Arguments, InvalidArguments, Parameters, as_json
-
-Schema = dict[str, Any]
+from deskhand.tools.schema import Arguments, InvalidArguments, Parameters, Schema, as_json
 
 _COMPOSED = {"$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas", "unevaluatedProperties"}
 _KINDS: dict[type, set[str]] = {
@@ -78,37 +76,16 @@ class SchemaParameters(Parameters):
         return arguments
 
     def _as_meant(self, value: Any, schema: Any) -> Any:
-        """Approval pages send each value as text, and strict mode sends null for one left out."""
-        branches = list(self._branches(schema, set()))
+        """Approval pages send each value as text."""
         if isinstance(value, str) and not self._fits(value, schema):
             with suppress(ValueError, RecursionError):
                 parsed = json.loads(value)
-                kinds = {kind for branch in branches for kind in _types(branch)}
+                kinds = {kind for branch in self._branches(schema) for kind in _types(branch)}
                 value = parsed if not kinds or kinds & _KINDS.get(type(parsed), set()) else value
-        if isinstance(value, list):
-            items: Schema = next((branch["items"] for branch in branches if isinstance(branch.get("items"), dict)), {})
-            return [self._as_meant(item, items) for item in value]
-        if not isinstance(value, dict):
-            return value
-        meant = {}
-        for name, item in value.items():
-            owners = [branch for branch in branches if name in branch.get("properties", ())]
-            if not owners:
-                meant[name] = item
-            elif item is not None or any(name in owner.get("required", ()) for owner in owners):
-                meant[name] = self._as_meant(item, {"anyOf": [owner["properties"][name] for owner in owners]})
-        return meant
+        return super()._as_meant(value, schema)
 
-    def _branches(self, schema: Any, followed: set[str]) -> Iterator[Schema]:
-        if not isinstance(schema, dict):
-            return
-        yield schema
-        if "$ref" in schema and schema["$ref"] not in followed:
-            target = self._resolver.lookup(schema["$ref"]).contents
-            yield from self._branches(target, followed | {schema["$ref"]})
-        for keyword in ("allOf", "anyOf", "oneOf"):
-            for branch in schema.get(keyword, ()):
-                yield from self._branches(branch, followed)
+    def _referred_to(self, ref: str) -> Any:
+        return self._resolver.lookup(ref).contents
 
     def _fits(self, value: Any, schema: Any) -> bool:
         return bool(self._validator.evolve(schema=schema).is_valid(value))

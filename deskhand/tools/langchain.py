@@ -1,7 +1,9 @@
 """A LangChain tool, or through one an MCP server's, as one of ours."""
 
+import inspect
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -46,12 +48,24 @@ def from_langchain(foreign: BaseTool, options: ToolOptions) -> Tool:
                 cause = cause.exceptions[0]
             raise cause from None
 
-    # A sync tool under `ainvoke` would seem to have ended at its time-out, while its thread went on.
-    is_async = getattr(foreign, "coroutine", type(foreign)._arun is not BaseTool._arun)
     name = re.sub(r"[^A-Za-z0-9_-]", "_", foreign.name)
     if not options.get("read_only"):
         options = {"approval": "customer", **options}
-    return Tool(name, foreign.description, parameters, arun if is_async else run, _CONTEXT, **options)
+    return Tool(name, foreign.description, parameters, arun if _is_async(foreign) else run, _CONTEXT, **options)
+
+
+def _own_methods(foreign: BaseTool) -> dict[str, Callable[..., Any]]:
+    """Those that the tool's class adds to `BaseTool`, or overrides."""
+    methods = inspect.getmembers_static(type(foreign), inspect.isfunction)
+    return {name: method for name, method in methods if method is not inspect.getattr_static(BaseTool, name, None)}
+
+
+def _is_async(foreign: BaseTool) -> bool:
+    """A sync tool under `ainvoke` would seem to have ended at its time-out, while its thread went on."""
+    if hasattr(foreign, "coroutine"):
+        return foreign.coroutine is not None
+    hooks = _own_methods(foreign).keys() - {"ainvoke", "arun"}  # these two may only wrap a sync tool
+    return any(inspect.iscoroutinefunction(vars(BaseTool).get(name)) for name in hooks)
 
 
 def _parameters(foreign: BaseTool) -> Parameters:
@@ -88,14 +102,23 @@ def _takes_call_id(name: str, marks: list[Any]) -> bool:
     return name == "tool_call_id" or any(m is InjectedToolCallId or isinstance(m, InjectedToolCallId) for m in marks)
 
 
+def _names_call_id(function: Callable[..., Any]) -> bool:
+    try:
+        return "tool_call_id" in inspect.signature(function).parameters
+    except ValueError:  # some built-in functions have no signature
+        return False
+
+
 def _needs_message(foreign: BaseTool) -> bool:
     """Only a message holds an artifact or tells a handled error from a value, but it turns the value into text."""
     fields = {} if isinstance(foreign.args_schema, dict) else getattr(foreign.get_input_schema(), "model_fields", {})
+    # An `args_schema` may leave out the call's id, which the tool's code still takes.
+    code = [getattr(foreign, "func", None), getattr(foreign, "coroutine", None), *_own_methods(foreign).values()]
     return bool(
         foreign.response_format != "content"
         or foreign.handle_tool_error
         or foreign.handle_validation_error
-        or foreign._injected_args_keys
+        or any(map(_names_call_id, filter(None, code)))
         or any(_takes_call_id(name, field.metadata) for name, field in fields.items())
     )
 

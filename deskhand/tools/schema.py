@@ -1,5 +1,6 @@
 """A tool's parameters: their JSON Schema, and the validation of arguments against it."""
 
+import dataclasses
 import hashlib
 import json
 import math
@@ -17,6 +18,7 @@ from typing_extensions import TypedDict
 from deskhand.state.results import json_text
 
 Arguments = dict[str, Any]
+Schema = dict[str, Any]
 
 
 class InvalidArguments(ValueError):
@@ -55,8 +57,8 @@ class Parameters:
         return list(self.schema.get("properties", ()))
 
     def validate(self, raw: Mapping[str, Any]) -> Arguments:
-        """Arguments from a model or a person. A null for a defaulted argument means the default."""
-        return self.load(_without_defaulted_nulls(as_json(raw), self.schema, self.schema.get("$defs", {})))
+        """Arguments from a model or a person."""
+        return self.load(self._as_meant(as_json(raw), self.schema))
 
     def load(self, stored: Mapping[str, Any]) -> Arguments:
         """Arguments from their JSON form, exactly as they stand."""
@@ -68,6 +70,37 @@ class Parameters:
             if not all(math.isfinite(number) for number in _numbers(value)):
                 raise InvalidArguments(f"{name}: Input should be a finite number")
         return arguments
+
+    def _as_meant(self, value: Any, schema: Any) -> Any:
+        """A null for a defaulted argument means the default: strict mode sends one for each that is left out."""
+        branches = list(self._branches(schema))
+        if isinstance(value, list):
+            items = [branch["items"] for branch in branches if isinstance(branch.get("items"), dict)]
+            return [self._as_meant(item, {"anyOf": items} if items else {}) for item in value]
+        if not isinstance(value, dict):
+            return value
+        required = {name for branch in branches if _could_be(value, branch) for name in _required(branch)}
+        meant = {}
+        for name, item in value.items():
+            fields = [branch["properties"][name] for branch in branches if name in branch.get("properties", ())]
+            if not fields:
+                meant[name] = item
+            elif item is not None or name in required:
+                meant[name] = self._as_meant(item, {"anyOf": fields})
+        return meant
+
+    def _branches(self, schema: Any, followed: tuple[str, ...] = ()) -> Iterator[Schema]:
+        if not isinstance(schema, dict):
+            return
+        yield schema
+        if "$ref" in schema and schema["$ref"] not in followed:
+            yield from self._branches(self._referred_to(schema["$ref"]), (*followed, schema["$ref"]))
+        for keyword in ("allOf", "anyOf", "oneOf"):
+            for branch in schema.get(keyword, ()):
+                yield from self._branches(branch, followed)
+
+    def _referred_to(self, ref: str) -> Any:
+        return self.schema.get("$defs", {}).get(ref.rsplit("/", 1)[-1])
 
 
 def as_json(arguments: Mapping[str, Any]) -> Arguments:
@@ -92,21 +125,16 @@ def _field_type(parameter: Parameter) -> Any:
     return Annotated[annotation, field]
 
 
-def _without_defaulted_nulls(value: Any, schema: Any, definitions: dict[str, Any]) -> Any:
-    if not isinstance(value, dict | list) or not isinstance(schema, dict):
-        return value
-    if "$ref" in schema:
-        schema = definitions.get(schema["$ref"].rsplit("/", 1)[-1], {})
-    for branch in schema.get("anyOf") or schema.get("oneOf") or ():
-        value = _without_defaulted_nulls(value, branch, definitions)
-    if isinstance(value, list):
-        return [_without_defaulted_nulls(item, schema.get("items"), definitions) for item in value]
-    properties, required = schema.get("properties", {}), schema.get("required", ())
-    return {
-        key: _without_defaulted_nulls(item, properties.get(key), definitions)
-        for key, item in value.items()
-        if item is not None or key in required or key not in properties
-    }
+def _required(schema: Schema) -> list[str]:
+    return [name for name in schema.get("required", ()) if name in schema.get("properties", ())]
+
+
+def _could_be(value: Arguments, branch: Schema) -> bool:
+    """Tells a union's members apart, by what they require and by their tags."""
+    fields = branch.get("properties", {})
+    tags = {name: field["const"] for name, field in fields.items() if isinstance(field, dict) and "const" in field}
+    has_tags = all(value.get(name) in (tag, None) for name, tag in tags.items())
+    return has_tags and all(name in value for name in _required(branch))
 
 
 def _numbers(value: Any) -> Iterator[float | Decimal]:
@@ -117,5 +145,5 @@ def _numbers(value: Any) -> Iterator[float | Decimal]:
     elif isinstance(value, list | tuple | set | frozenset):
         for item in value:
             yield from _numbers(item)
-    elif hasattr(value, "__dataclass_fields__"):
-        yield from _numbers([getattr(value, name) for name in value.__dataclass_fields__])
+    elif dataclasses.is_dataclass(value):
+        yield from _numbers([getattr(value, field.name) for field in dataclasses.fields(value)])

@@ -5,14 +5,14 @@ import threading
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import pytest
 import uvicorn
 from langchain_core import tools as lc
 from langchain_mcp_adapters.client import MultiServerMCPClient
 from mcp.server.fastmcp import FastMCP
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, create_model, field_validator
 
 from deskhand import ApprovalError, Assistant, ScriptedModel, ToolError, tool
 from deskhand.models.strict import strict_tool
@@ -227,6 +227,33 @@ def test_injected_arguments_are_not_the_models_to_give(ask):
     assert approved(assistant, reply)["data"] == reply.approvals[0].id
     with pytest.raises(InputError, match="needs user injected"):
         tool(needy)
+
+
+def test_a_call_id_that_the_schema_leaves_out_is_still_given(ask):
+    schema = {"args_schema": create_model("Order", order=str), "description": "Give the key."}
+
+    def keyed(order, tool_call_id: Annotated[str, lc.InjectedToolCallId]):
+        return tool_call_id
+
+    class Keyed(lc.BaseTool):
+        def _run(self, order, tool_call_id: Annotated[str, lc.InjectedToolCallId]):
+            return tool_call_id
+
+    for foreign in (lc.tool(keyed, **schema), Keyed(name="keyed", **schema)):
+        assert tool(foreign).function(order="1") == "read"
+
+
+def test_null_means_the_default_only_in_the_member_of_a_union_that_has_one():
+    card = create_model("Card", kind=Literal["card"], days=(int, 3))
+    cash = create_model("Cash", kind=Literal["cash"], days=int | None)
+
+    def pay(how: card | cash):
+        """Pay."""
+
+    for declared in (tool(pay), tool(lc.tool(pay))):
+        for kind, days in [("card", 3), ("cash", None)]:
+            how = declared.parameters.validate({"how": {"kind": kind, "days": None}})["how"]
+            assert dict(how).get("days", 3) == days
 
 
 def test_sync_write_past_its_time_out_is_not_sent_again(ask):
