@@ -1,6 +1,7 @@
 """The command line. Commands import the core when they run, so that `--help` is quick."""
 
 import logging
+import warnings
 from typing import Any
 
 import click
@@ -30,6 +31,7 @@ def main(verbose: bool) -> None:
     DESKHAND_MODEL choose the model.
     """
     logging.basicConfig(level=logging.INFO, handlers=[logging.StreamHandler() if verbose else logging.NullHandler()])
+    warnings.filterwarnings("ignore", module="openpyxl")  # about styles and drawings, which are not read
 
 
 for _command in (

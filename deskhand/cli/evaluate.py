@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from deskhand import desks
-from deskhand.cli.options import desk_option, desk_spec, json_option, open_desk
+from deskhand.cli.options import desk_option, desk_spec, evaluation_environment, json_option, open_desk
 from deskhand.cli.terminal import fail, show, show_json, show_line
 from deskhand.desks.load import SAMPLE_DESKS
 
@@ -78,12 +78,17 @@ def conversations(path: str | None, model: str | None, k: int, as_json: bool) ->
     but a desk of your own calls its real tools.
     """
     from deskhand.evaluation import report as scoring
+    from deskhand.evaluation.file import ConversationsFile
+    from deskhand.evaluation.fresh import fresh_desks
 
     desk = desk_spec()
     if path is None and desk not in SAMPLE_DESKS:
         fail(f"The desk {desk!r} is not a sample desk, so it comes with no conversations. Name a YAML file.")
-    file = Path(desks.__file__).with_name(desk) / "conversations.yaml" if path is None else Path(path)
-    report = scoring.evaluate(file, desk, model=model, k=k, on_outcome=(lambda _: None) if as_json else _show_outcome)
+    shipped = Path(desks.__file__).parent / desk / "conversations.yaml"
+    file = ConversationsFile(shipped if path is None else Path(path))
+    chosen = {"DESKHAND_MODEL": model} if model else {}
+    with fresh_desks(desk, model) as fresh, evaluation_environment(DESKHAND_HOME=str(fresh.home), **chosen):
+        report = scoring.evaluate(file, fresh, k=k, on_outcome=(lambda _: None) if as_json else _show_outcome)
     if as_json:
         show_json(report.model_dump(mode="json"))
     else:

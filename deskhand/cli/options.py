@@ -1,11 +1,16 @@
 """Options that commands share, and the desk that they name."""
 
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from deskhand.connectors.desk import DEFAULT_DESK, desk_in_settings, load_connected
-from deskhand.connectors.settings import variables_hidden
+from deskhand.connectors.settings import VARIABLES, misspelt
 from deskhand.desks.load import SAMPLE_DESKS
 from deskhand.state.errors import InputError
 
@@ -35,15 +40,32 @@ def desk_argument() -> str | None:
 
 
 def desk_spec() -> str:
-    spec = desk_argument()
-    return desk_in_settings() if spec is None else spec
+    """The chosen desk's name. If it is a module's, that can then be imported from the working folder."""
+    spec = desk_in_settings() if (given := desk_argument()) is None else given
+    # An installed command, unlike `python -m`, does not look there.
+    if spec not in SAMPLE_DESKS and (folder := str(Path.cwd())) not in sys.path:
+        sys.path.insert(0, folder)
+    return spec
+
+
+@contextmanager
+def evaluation_environment(**variables: str) -> Iterator[None]:
+    """While it lasts, the command has these variables, and none that names a real system or the real database."""
+    before = {name: os.environ.pop(name) for name in (*VARIABLES, *misspelt(), *variables) if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 def open_desk() -> "Assistant":
     """The chosen desk, which closes when the command ends."""
     ctx = click.get_current_context()
     if ctx.parent and ctx.parent.command.name == "eval":  # no evaluation opens the real database
-        ctx.with_resource(variables_hidden())
+        ctx.with_resource(evaluation_environment())
     return ctx.with_resource(load_connected(desk_spec()))
 
 

@@ -3,8 +3,7 @@
 import os
 import pkgutil
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -102,16 +101,6 @@ def misspelt() -> dict[str, str]:
             if near := get_close_matches(ending, endings, cutoff=cutoff):
                 found[name] = f"DESKHAND_{near[0]}"
     return found
-
-
-@contextmanager
-def variables_hidden() -> Iterator[None]:
-    """While it lasts, no variable of the process names a real system or the real database."""
-    hidden = {name: os.environ.pop(name) for name in (*VARIABLES, *misspelt()) if name in os.environ}
-    try:
-        yield
-    finally:
-        os.environ.update(hidden)
 
 
 def refuse_misspelt() -> None:

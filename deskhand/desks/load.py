@@ -3,8 +3,6 @@
 import inspect
 import pkgutil
 import re
-import sys
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from deskhand.state.errors import DeskhandError, InputError
@@ -42,9 +40,6 @@ def _import(spec: str) -> object:
             f"There is no desk {spec!r}. Give {', '.join(SAMPLE_DESKS)}, "
             "or module:object, such as my_desk:assistant for my_desk.py."
         )
-    # An installed command, unlike `python -m`, does not look in the working folder.
-    if (folder := str(Path.cwd())) not in sys.path:
-        sys.path.insert(0, folder)
     try:
         return pkgutil.resolve_name(spec)
     except DeskhandError:

@@ -2,18 +2,16 @@
 
 import copy
 import inspect
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
 from deskhand.assistant import Assistant
-from deskhand.connectors.settings import variables_hidden
 from deskhand.desks.load import load_desk
 from deskhand.knowledge import Searchable
 from deskhand.models.choose import choose_model
@@ -27,36 +25,40 @@ class FreshDesks:
     """The scratch home keeps its path and is emptied, since a desk built at import remembers that path."""
 
     def __init__(self, spec: str, scratch: Path, model: BaseChatModel | None) -> None:
-        self._spec, self._scratch, self._model = spec, scratch, model
+        self.spec, self.home, self._model = spec, scratch, model
         self._knowledge: Searchable | None = None
 
     @contextmanager
     def open(self) -> Iterator[Assistant]:
-        for entry in self._scratch.iterdir():
+        for entry in self.home.iterdir():
             if entry.name not in _INDEXES:
                 shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-        with load_desk(self._spec) as original:
+        with load_desk(self.spec) as original:
             self._knowledge = self._knowledge or original.knowledge
         # The desk may name a database of its own, and its `on_event` and `notify` may reach real people.
-        settings = inspect.signature(Assistant).parameters
-        options = {name: value for name, value in vars(original._desk).items() if name in settings}
-        options |= {
-            "model": self._model or original.model,
-            "tools": original.tools,
-            "knowledge": self._knowledge,
-            "database": self._scratch / "trial.db",
-            "on_event": None,
-            "notify": None,
-        }
-        twin = copy.copy(original)  # of the same class, whatever its constructor takes
-        Assistant.__init__(twin, **options)
-        with twin:
+        with _variant(
+            original,
+            model=self._model or original.model,
+            knowledge=self._knowledge,
+            database=self.home / "trial.db",
+            on_event=None,
+            notify=None,
+        ) as twin:
             yield twin
+
+
+def _variant(original: Assistant, **changes: Any) -> Assistant:
+    settings = inspect.signature(Assistant).parameters
+    options = {name: value for name, value in vars(original._desk).items() if name in settings}
+    options |= {"tools": original.tools, **changes}
+    twin = copy.copy(original)  # of the same class, whatever its constructor takes
+    Assistant.__init__(twin, **options)
+    return twin
 
 
 @contextmanager
 def fresh_desks(spec: str, model: str | None) -> Iterator[FreshDesks]:
-    """While it lasts, the whole process has another DESKHAND_HOME, and no variable that names a real system."""
+    """Open them with DESKHAND_HOME set to their `home`, as the command does: a desk finds its data by it."""
     chosen = None if model is None else choose_model(model)
     with TemporaryDirectory(prefix="deskhand-eval-", ignore_cleanup_errors=True) as scratch:
         if (ingested := home() / "index").is_dir():
@@ -64,6 +66,4 @@ def fresh_desks(spec: str, model: str | None) -> Iterator[FreshDesks]:
                 shutil.copytree(ingested, Path(scratch, "index"))
             except OSError as error:
                 raise StorageError(f"Cannot copy {ingested} ({error}). Check the disk and permissions.") from None
-        moved = {"DESKHAND_HOME": scratch} | ({"DESKHAND_MODEL": model} if model else {})
-        with variables_hidden(), patch.dict(os.environ, moved):
-            yield FreshDesks(spec, Path(scratch), chosen)
+        yield FreshDesks(spec, Path(scratch), chosen)

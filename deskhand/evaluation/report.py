@@ -1,12 +1,11 @@
 """Every conversation of a file, k times, and the score."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from pydantic import BaseModel
 
 from deskhand.evaluation.file import ConversationsFile
-from deskhand.evaluation.fresh import fresh_desks
+from deskhand.evaluation.fresh import FreshDesks
 from deskhand.evaluation.trial import Trial, play
 
 
@@ -28,29 +27,26 @@ class Report(BaseModel):
 
 
 def evaluate(
-    path: Path,
-    desk: str,
+    file: ConversationsFile,
+    desks: FreshDesks,
     *,
-    model: str | None = None,
     k: int = 1,
     on_outcome: Callable[[Outcome], object] = lambda outcome: None,
 ) -> Report:
-    file = ConversationsFile(path)
     outcomes = []
-    with fresh_desks(desk, model) as desks:
-        with desks.open() as assistant:
-            file.check_functions([tool.name for tool in assistant.tools])
-            model_name = getattr(assistant.model, "model_name", None) or assistant.model._llm_type
-        for c, conversation in enumerate(file.conversations):
-            lines = [file.line("conversations", c, "turns", t) for t in range(len(conversation.turns))]
-            trials = []
-            for _ in range(k):
-                with desks.open() as assistant:
-                    trials.append(play(assistant, conversation, lines))
-            outcomes.append(Outcome(name=conversation.name, passes=sum(t.passed for t in trials), trials=trials))
-            on_outcome(outcomes[-1])
+    with desks.open() as assistant:
+        file.check_functions([tool.name for tool in assistant.tools])
+        model_name = getattr(assistant.model, "model_name", None) or assistant.model.asdict()["_type"]
+    for c, conversation in enumerate(file.conversations):
+        lines = [file.line("conversations", c, "turns", t) for t in range(len(conversation.turns))]
+        trials = []
+        for _ in range(k):
+            with desks.open() as assistant:
+                trials.append(play(assistant, conversation, lines))
+        outcomes.append(Outcome(name=conversation.name, passes=sum(t.passed for t in trials), trials=trials))
+        on_outcome(outcomes[-1])
     return Report(
-        desk=desk,
+        desk=desks.spec,
         model=model_name,
         k=k,
         passed=all(outcome.passes == k for outcome in outcomes),

@@ -38,6 +38,7 @@ class Gate:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         self._service.recovery.keep_running()
+        scope = _with_thread_id_escaped(scope)
         started, status, hosts_route = time.perf_counter(), 0, scope.get("route")
 
         async def send_with_headers(message: Message) -> None:
@@ -86,6 +87,15 @@ class StaffRoute(APIRoute):
             return await handle(request)
 
         return for_staff
+
+
+def _with_thread_id_escaped(scope: Scope) -> Scope:
+    """A thread's id is any text, but a route's `path` parameter stops at a line break."""
+    path = scope["path"].removeprefix(scope.get("root_path", ""))
+    escaped = path.replace("%", "%25").replace("\n", "%0A")
+    if escaped == path or not path.startswith("/threads/"):
+        return scope
+    return {**scope, "path": scope["path"].removesuffix(path) + escaped}
 
 
 async def _body(request: Request) -> bytes:

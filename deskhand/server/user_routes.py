@@ -6,10 +6,10 @@ leaves. So a server that waits for its requests before it stops also waits for t
 
 from collections.abc import AsyncIterator
 from typing import Annotated, Any, Literal, get_args
+from urllib.parse import unquote
 
 from fastapi import APIRouter, Header, Query, Request
 from fastapi.responses import StreamingResponse
-from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Receive, Scope, Send
 
 from deskhand.server import reading
@@ -29,10 +29,6 @@ _FRAME = {"event": {"enum": [*get_args(EventType), "error"]}, "data": {"type": "
 _EVENTS = {"text/event-stream": {"schema": {"type": "object", "properties": _FRAME}}}
 
 
-class _AnyText(PathConvertor):
-    regex = r"[\s\S]+"  # `path` stops at a line break
-
-
 class _EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
@@ -40,7 +36,6 @@ class _EventStream(StreamingResponse):
         await self.stream_response(send)  # without listening for a disconnect, which would end the request
 
 
-register_url_convertor("deskhand_text", _AnyText())
 router = APIRouter(tags=["signed in"])
 
 
@@ -79,9 +74,10 @@ def threads(
     return service.assistant.threads(user_id=owner, handed_off=handed_off, limit=limit, offset=offset)
 
 
-@router.get("/threads/{thread_id:deskhand_text}")
+@router.get("/threads/{thread_id:path}")
 def thread(service: Served, user: User, thread_id: str, after: Annotated[int, Query(ge=0)] = 0) -> ThreadView:
     """The messages whose `seq` is above `after`, and the open approvals."""
+    thread_id = unquote(thread_id)  # the gate escaped it, to get it past the router
     return seen_by(user, reading.thread_view(service.assistant, user, thread_id, after))
 
 

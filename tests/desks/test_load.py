@@ -23,11 +23,10 @@ number = 3
 
 
 @pytest.fixture(autouse=True)
-def working_folder(tmp_path, monkeypatch):
+def modules(tmp_path, monkeypatch):
     (tmp_path / "my_desk.py").write_text(MODULE)
     (tmp_path / "bad_desk.py").write_text("import not_installed_anywhere")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
+    monkeypatch.syspath_prepend(tmp_path)
     yield
     if module := sys.modules.pop("my_desk", None):
         module.ready.close()

@@ -41,7 +41,7 @@ assistant = build()
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])  # the command adds the working folder
     Path("till_desk.py").write_text(DESK)
     yield
     sys.modules.pop("till_desk", None)

@@ -1,5 +1,6 @@
 import datetime
 import io
+import re
 import subprocess
 import sys
 import zipfile
@@ -244,16 +245,25 @@ def test_a_file_that_cannot_be_read_is_refused_with_its_cause(name):
         READERS[name[name.index(".") :]](build())
 
 
-def test_parsers_load_on_demand_and_print_nothing():
+def test_parsers_load_on_demand():
     script = """
 import sys
 from deskhand.knowledge.readers import READERS
 assert not {"pypdf", "docx", "openpyxl", "lxml"} & set(sys.modules)
-print(len(READERS[".pdf"](sys.stdin.buffer.read()).blocks) > 0)
 """
-    repairable = pdf().replace(b"startxref\n", b"startxref\n1")
-    result = subprocess.run([sys.executable, "-c", script], input=repairable, capture_output=True)
-    assert (result.stdout.strip(), result.stderr) == (b"True", b"")
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_command_prints_none_of_the_parsers_remarks(tmp_path):
+    (tmp_path / "repairable.pdf").write_bytes(pdf().replace(b"startxref\n", b"startxref\n1"))
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Plan", "Price"])
+    workbook.active.append(["Basic", 1e10])
+    workbook.active["B2"].number_format = "yyyy-mm-dd"  # openpyxl warns that it is no date
+    workbook.save(tmp_path / "odd.xlsx")
+    command = [sys.executable, "-m", "deskhand", "ingest", "repairable.pdf", "odd.xlsx"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert not re.search("startxref|Warning", result.stderr)
 
 
 def test_a_folder_of_mixed_formats_is_indexed_around_its_bad_file(knowledge, docs):

@@ -1,7 +1,6 @@
 """What Word and Excel files share: a zip archive, checked before a parser opens it."""
 
 import io
-import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,9 +20,7 @@ def office_file(data: bytes, kind: str) -> Iterator[io.BytesIO]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             _check_size(archive)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="openpyxl|docx")
-            yield io.BytesIO(data)
+        yield io.BytesIO(data)
     except (UnreadableError, ImportError):
         raise
     except Exception as error:  # The parsers raise nearly any type on a damaged file.

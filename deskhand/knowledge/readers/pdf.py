@@ -1,7 +1,6 @@
 """PDFs: refuse what cannot be read, then gather each page's lines."""
 
 import io
-import logging
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -12,9 +11,6 @@ from deskhand.knowledge.readers.pdf_layout import Bookmark, Line, arrange
 MAX_PAGES = 2000
 MAX_STREAM_MEGABYTES = 10
 MAX_UNPACKED_MEGABYTES = 50
-
-# Without a handler, Python prints each of pypdf's repairs on standard error.
-logging.getLogger("pypdf").addHandler(logging.NullHandler())
 
 
 def read_pdf(data: bytes) -> Content:

@@ -1,14 +1,10 @@
 """Plain text."""
 
-import logging
 import re
 
 from deskhand.knowledge.readers.content import Block, Content, UnreadableError, one_line, visible
 
 _ENCODINGS = ["utf-8", "windows-1252"]
-
-# Without a handler, Python prints the library's warnings on standard error.
-logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def decode(data: bytes) -> str:

@@ -15,18 +15,20 @@ _UNIT = re.compile(r'\[\$([^\]-]*)[^\]]*\]|"([^"]*)"|\[[^\]]*\]|[_*].|([€$£¥
 
 
 def read_xlsx(data: bytes) -> Content:
-    from openpyxl import load_workbook
+    from openpyxl.reader.excel import ExcelReader
 
     sheets: dict[str, Rows] = {}
     cells = 0
     with office_file(data, "XLSX") as file:
-        workbook: Any = load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        for sheet in workbook.worksheets:
+        reader: Any = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
+        reader.read()
+        parts = {sheet.name: relation.target for sheet, relation in reader.parser.find_sheets()}
+        for sheet in reader.wb.worksheets:
             if sheet.sheet_state != "visible":
                 continue
             # Exporters often declare a wrong size; the cells that are there count.
             sheet.reset_dimensions()
-            with sheet._get_source() as source:
+            with reader.archive.open(parts[sheet.title]) as source:
                 merges = _scan(source, sheet.title)
             rows = sheets[sheet.title] = []
             for row in sheet.iter_rows():
