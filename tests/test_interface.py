@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import get_args, get_origin, get_type_hints
 
 import pytest
+from langchain_core.language_models import BaseChatModel
 
 from tests.test_docs import PAGES, blocks
 
@@ -23,6 +24,8 @@ LAYOUT = [
     *("desks", "connectors", "evaluation", "server", "studio", "cli", "__main__", "__init__"),
 ]
 READ_SETTINGS_AT_IMPORT = ("deskhand.studio", "deskhand.server.langgraph_auth")
+# What LangChain asks a chat model's subclass to define.
+MODEL_HOOKS = {"_generate", "_agenerate", "_stream", "_astream", "_llm_type", "_identifying_params"}
 
 PUBLIC = {}
 for path, names in re.findall(r"^\| `(deskhand[\w.]*)` \|(.*)\|$", (ROOT / "docs/interface.md").read_text(), re.M):
@@ -121,6 +124,28 @@ def test_imports_point_up_the_layout():
             if f"{module}.{name}".split(".")[1] not in allowed:
                 downward.append((str(file.relative_to(ROOT)), module, name))
     assert not downward
+
+
+def private_names_of_libraries(file):
+    """Those that it imports, and those that its classes inherit and use or override. Ruff's SLF001 finds the rest."""
+    module = ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    tree = ast.parse(file.read_text(encoding="utf-8"))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            paths = (f"{getattr(node, 'module', '')}.{alias.name}" for alias in node.names)
+            yield from (path for path in paths if re.search(r"(^|\.)_(?!_)", path) and not path.startswith("deskhand."))
+    for node in tree.body:
+        if isinstance(node, ast.ClassDef) and node.bases:
+            bases = getattr(import_module(module), node.name).__mro__
+            theirs = {name for base in bases if not base.__module__.startswith("deskhand") for name in vars(base)}
+            used = {part.attr for part in ast.walk(node) if isinstance(part, ast.Attribute)}
+            used |= {part.name for part in node.body if isinstance(part, ast.FunctionDef | ast.AsyncFunctionDef)}
+            allowed = MODEL_HOOKS if BaseChatModel in bases else set()
+            yield from (f"{node.name}.{name}" for name in (used & theirs) - allowed if re.match("_(?!_)", name))
+
+
+def test_no_private_name_of_a_library_is_imported_or_inherited():
+    assert not [(file.name, name) for file in PACKAGE.rglob("*.py") for name in private_names_of_libraries(file)]
 
 
 def test_importing_the_package_and_its_errors_loads_no_library():
