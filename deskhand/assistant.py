@@ -15,7 +15,7 @@ from langchain_core.vectorstores import VectorStore
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from deskhand import admin
-from deskhand.checkpoints.choose import open_database
+from deskhand.checkpoints.database import open_database
 from deskhand.checkpoints.saver import DeskSaver
 from deskhand.graphs.graph import NODES, build_graph
 from deskhand.graphs.locked import LockedGraph
