@@ -67,7 +67,8 @@ class Hang:
 
 
 class OpenAIServer:
-    def __init__(self, script=(), *, key=KEY):
+    def __init__(self, script=(), *, key=KEY, keep_alive=False):
+        self.keep_alive = keep_alive
         self.script = deque(script)
         self.key = key  # None takes any
         self.requests = []  # the body of each, refused or not
@@ -138,7 +139,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         key = self.headers.get("api-key") or self.headers.get("Authorization", "").removeprefix("Bearer ")
         step = owner._next_step(path, key, body)
-        self.close_connection = True
+        self.close_connection = not (owner.keep_alive and isinstance(step, Say))
         with contextlib.suppress(ConnectionError):
             if isinstance(step, Hang):
                 owner._stopped.wait()
@@ -181,7 +182,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _start(self, status, headers):
         self.send_response(status)
-        for name, value in {**headers, "Connection": "close"}.items():
+        for name, value in {**headers, "Connection": "close" if self.close_connection else "keep-alive"}.items():
             self.send_header(name, str(value))
         self.end_headers()
 

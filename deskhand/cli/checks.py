@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, HumanMessage
 
 from deskhand.assistant import Assistant
@@ -14,7 +13,7 @@ from deskhand.checkpoints.database import Database, ThreadBusy, insert
 from deskhand.checkpoints.migrations import stored_version
 from deskhand.connectors.desk import sample_warning
 from deskhand.knowledge import Knowledge, Searchable
-from deskhand.models.call import ModelCaller
+from deskhand.models.call import ChatModel, ModelCaller
 from deskhand.models.offline import OfflineModel
 from deskhand.state.errors import StorageError
 from deskhand.state.specs import ToolSpec
@@ -34,7 +33,7 @@ class Finding:
     detail: str
 
 
-def check_model(model: BaseChatModel) -> Finding:
+def check_model(model: ChatModel) -> Finding:
     if isinstance(model, OfflineModel):
         return Finding(
             "warn", "The offline model is not a language model. For one, set OPENAI_API_KEY or OPENAI_BASE_URL."
@@ -47,7 +46,7 @@ def check_model(model: BaseChatModel) -> Finding:
     return Finding("fail", f"{caller.model_name} answered, but did not call the tool as it was asked to. {cause}")
 
 
-def _why_no_call(model: BaseChatModel, reply: AIMessage) -> str:
+def _why_no_call(model: ChatModel, reply: AIMessage) -> str:
     """A tool that reaches the model makes its prompt longer, so the same request is sent without one."""
     with_tool = _prompt_tokens(reply)
     without = with_tool and _prompt_tokens(ModelCaller(model, []).ask([HumanMessage(_CALL_PING)]))

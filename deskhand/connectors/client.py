@@ -1,10 +1,9 @@
-"""What every connector needs of HTTP: a checked address and token, a client, and the vendor's `Retry-After`."""
+"""What every connector needs of HTTP: a checked address and token, a client, and a pause when asked for one."""
 
 import ipaddress
 import math
 import re
 import time
-from email.utils import mktime_tz, parsedate_tz
 
 import httpx
 
@@ -43,16 +42,6 @@ def new_client(
     return httpx.Client(base_url=base_url, timeout=timeout, headers={"User-Agent": "deskhand", **(headers or {})})
 
 
-def retry_after(response: httpx.Response) -> float | None:
-    """The seconds that the answer asks us to wait. A date is read against the server's own clock."""
-    asked = response.headers.get("Retry-After", "").strip()
-    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", asked):
-        return float(asked)
-    if (until := _moment(asked)) is None:
-        return None
-    return max(0.0, until - (_moment(response.headers.get("Date", "")) or time.time()))
-
-
 class Pause:
     """The time during which a vendor asked for no request."""
 
@@ -64,14 +53,6 @@ class Pause:
 
     def seconds_left(self) -> float:
         return max(0.0, self._until - time.monotonic())
-
-
-def _moment(http_date: str) -> float | None:
-    try:
-        parts = parsedate_tz(http_date)
-        return mktime_tz(parts) if parts else None
-    except (ValueError, OverflowError):
-        return None
 
 
 def _is_loopback(host: str) -> bool:

@@ -7,8 +7,9 @@ from typing import Any
 
 import httpx
 
-from deskhand.connectors.client import Pause, checked_url, new_client, retry_after
+from deskhand.connectors.client import Pause, checked_url, new_client
 from deskhand.state.errors import DeskhandError, InputError
+from deskhand.tools.backoff import retry_after
 
 __all__ = ["Slack"]
 
@@ -97,7 +98,7 @@ class Slack:
                 f"Slack gave no answer at {self._url.host} ({type(error).__name__}). "
                 "Check the network and Slack's status page."
             ) from None
-        wait = retry_after(response)
+        wait = retry_after(response.headers)
         if response.status_code == 429:
             self._start_pause(wait or 1, _ASKED_TO_PAUSE)
             self._refuse_while_paused()

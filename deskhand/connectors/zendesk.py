@@ -12,10 +12,11 @@ from typing import Any, Literal, TypeVar
 import httpx
 from pydantic import BaseModel, TypeAdapter
 
-from deskhand.connectors.client import NOT_SENT, Pause, checked_token, checked_url, new_client, retry_after
+from deskhand.connectors.client import NOT_SENT, Pause, checked_token, checked_url, new_client
 from deskhand.connectors.zendesk_ticket import StoredTicket, ticket_fields
 from deskhand.desks.backends import NewTicket, RefusedError, Ticket, UnavailableError
 from deskhand.state.errors import DeskhandError, InputError
+from deskhand.tools.backoff import retry_after
 
 __all__ = ["Zendesk"]
 
@@ -149,7 +150,7 @@ class Zendesk:
             raise (_Failure(cause) if method == "GET" else DeskhandError(cause)) from None
 
     def _failure(self, response: httpx.Response) -> DeskhandError:
-        status, wait = response.status_code, retry_after(response)
+        status, wait = response.status_code, retry_after(response.headers)
         if status == 429:
             self._pause.start(wait := _UNSTATED_PAUSE_SECONDS if wait is None else wait)
             return _too_soon(wait)

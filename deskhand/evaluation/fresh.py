@@ -10,12 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from langchain_core.language_models import BaseChatModel
-
 from deskhand.assistant import Assistant
 from deskhand.connectors.settings import variables_hidden
 from deskhand.desks.load import load_desk
 from deskhand.knowledge import Searchable
+from deskhand.models.call import ChatModel
 from deskhand.models.choose import choose_model
 from deskhand.state.errors import StorageError
 from deskhand.state.home import home
@@ -26,7 +25,7 @@ _INDEXES = ("index", "sample-index")
 class FreshDesks:
     """The scratch home keeps its path and is emptied, since a desk built at import remembers that path."""
 
-    def __init__(self, spec: str, scratch: Path, model: BaseChatModel | None) -> None:
+    def __init__(self, spec: str, scratch: Path, model: ChatModel | None) -> None:
         self._spec, self._scratch, self._model = spec, scratch, model
         self._knowledge: Searchable | None = None
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from deskhand.evaluation.file import ConversationsFile
 from deskhand.evaluation.fresh import fresh_desks
 from deskhand.evaluation.trial import Trial, play
+from deskhand.models.call import ModelCaller
 
 
 class Outcome(BaseModel):
@@ -40,7 +41,7 @@ def evaluate(
     with fresh_desks(desk, model) as desks:
         with desks.open() as assistant:
             file.check_functions([tool.name for tool in assistant.tools])
-            model_name = getattr(assistant.model, "model_name", None) or assistant.model._llm_type
+            model_name = ModelCaller(assistant.model, []).model_name
         for c, conversation in enumerate(file.conversations):
             lines = [file.line("conversations", c, "turns", t) for t in range(len(conversation.turns))]
             trials = []

@@ -1,43 +1,59 @@
 """Ask a chat model for its next message: one shape of reply, and one kind of error, whatever the model."""
 
+import asyncio
+import contextvars
+import json
 import logging
-import random
 import sys
 import time
-from collections.abc import Sequence
-from typing import Protocol
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count
+from typing import Any, TypeAlias
 
-from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage
-from langchain_core.runnables import RunnableConfig
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolCall
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableWithFallbacks
+from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables.config import ensure_config, merge_configs
+from langchain_core.runnables.configurable import DynamicRunnable
+from pydantic_core import to_jsonable_python
 
-from deskhand.models.failures import diagnose
-from deskhand.models.other_chat import OtherChat
+from deskhand.models.failures import Failure, diagnose
 from deskhand.models.strict import function_tool
-from deskhand.state.errors import ModelError
+from deskhand.state.errors import InputError, ModelError
 from deskhand.state.specs import ToolSpec
+from deskhand.tools.backoff import backoff
+from deskhand.tools.workers import in_thread
+
+ChatModel: TypeAlias = BaseChatModel | Runnable[LanguageModelInput, Any]
 
 TRIES = 3
-FIRST_WAIT = 0.5  # seconds, doubled after each try
+FIRST_WAIT = 0.5  # seconds
 RETRY_WINDOW = 60.0  # no try starts later than this many seconds after the first
+
+_STOP_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "stopReason", "done_reason", "status")
+_CUT_OFF = {"length", "max_tokens", "incomplete", "content_filter", "model_context_window_exceeded"}
+_CALL_BLOCKS = {"tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call", "function_call"}
+_REDUNDANT_KWARGS = {"tool_calls", "function_call", "refusal", "parsed"}
+_NEEDED_METADATA = ("model_provider", "output_version")  # an integration reads its own blocks by these
 
 logger = logging.getLogger("deskhand")
 
 
-class _Chat(Protocol):
-    def send(self, messages: list[BaseMessage], config: RunnableConfig | None) -> AIMessage: ...
-
-    def secrets(self) -> Sequence[str] | None: ...
-
-
 class ModelCaller:
-    """A model with its tools bound. Threads may share one."""
+    """A model with its tools bound. `settings` go to its `bind_tools`. Threads may share one."""
 
-    def __init__(self, model: BaseChatModel, tools: Sequence[ToolSpec]) -> None:
-        described = model._get_ls_params()
-        self.model_name: str = described.get("ls_model_name") or model._llm_type
-        self.provider: str = described.get("ls_provider") or model._llm_type
-        self._chat = _bind(model, tools)
+    def __init__(self, model: ChatModel, tools: Sequence[ToolSpec], **settings: Any) -> None:
+        self._tools = tools
+        self._settings = {name: value for name, value in settings.items() if name != "tool_choice" or (tools and value)}
+        self._members: list[CheckedModel | _ConfiguredModel] = []
+        self._model = self._checked(model, self._members)
+        self.model_name: str = self._members[0].model_name
+        self.provider: str = self._members[0].provider
 
     def ask(self, messages: list[BaseMessage], config: RunnableConfig | None = None) -> AIMessage:
         """The model's reply, or `ModelError`.
@@ -47,35 +63,290 @@ class ModelCaller:
         `response_metadata["broken_calls"]` gives the reason for each by id.
         """
         deadline = time.monotonic() + RETRY_WINDOW
-        tries = 0
+        tries = count(1)
         while True:
             try:
-                return self._chat.send(messages, config)
+                return self._model.invoke(messages, config)
             except Exception as error:
-                logger.debug("The model %r failed", self.model_name, exc_info=True)
-                failure = diagnose(error, self.model_name, self._chat.secrets())
-            # Raised out here, the error does not carry the provider's, whose text may hold a key.
-            wait = failure.retry_after
-            if wait is None:
-                wait = FIRST_WAIT * 2**tries * random.uniform(0.75, 1.25)
-            tries += 1
-            if not failure.transient or tries == TRIES or time.monotonic() + wait > deadline:
-                raise ModelError(failure.code, failure.message)
-            logger.info("%s Trying again in %.1f s.", failure.message, wait)
-            time.sleep(wait)
+                failure = self._diagnose(error)
+            time.sleep(_wait_or_raise(failure, next(tries), deadline))
+
+    async def aask(self, messages: list[BaseMessage], config: RunnableConfig | None = None) -> AIMessage:
+        deadline = time.monotonic() + RETRY_WINDOW
+        tries = count(1)
+        while True:
+            try:
+                return await self._model.ainvoke(messages, config)
+            except Exception as error:
+                failure = self._diagnose(error)
+            await asyncio.sleep(_wait_or_raise(failure, next(tries), deadline))
+
+    def _diagnose(self, error: Exception) -> Failure:
+        logger.debug("The model %r failed", self.model_name, exc_info=error)
+        known = [member.secrets for member in self._members if member.secrets is not None]
+        secrets = [secret for each in known for secret in each] if len(known) == len(self._members) else None
+        return diagnose(error, self.model_name, secrets)
+
+    def _checked(self, model: ChatModel, members: list[Any]) -> Runnable[Any, AIMessage]:
+        """A copy of the wrappers, if any, around checked models. Those are added to `members`."""
+        if isinstance(model, RunnableWithFallbacks):
+            first, *others = (self._checked(each, members) for each in model.runnables)
+            return model.model_copy(update={"runnable": first, "fallbacks": others})
+        if isinstance(model, RunnableBindingBase):  # bind, with_config, with_retry
+            if "tools" in model.kwargs:
+                raise InputError("The model already has tools bound: pass it without them, and use tools=[...].")
+            kwargs = {name: value for name, value in model.kwargs.items() if name not in self._settings}
+            return model.model_copy(update={"bound": self._checked(model.bound, members), "kwargs": kwargs})
+        member: CheckedModel | _ConfiguredModel
+        if isinstance(model, DynamicRunnable) or type(model).__module__.startswith("langchain.chat_models"):
+            member = _ConfiguredModel(model, lambda chosen: self._checked(chosen, []))
+        elif _is_a(model, "langchain_openai", "ChatOpenAI") or _is_a(model, "langchain_openai", "AzureChatOpenAI"):
+            from deskhand.models.openai import CheckedOpenAI
+
+            member = CheckedOpenAI(model, self._tools, self._settings)
+        else:
+            takes_specs = _is_a(model, "deskhand.models.offline", "OfflineModel")
+            tools = self._tools if takes_specs else [function_tool(spec) for spec in self._tools]
+            member = CheckedModel(model, tools, self._settings)
+        members.append(member)
+        return member
 
 
-def _bind(model: BaseChatModel, tools: Sequence[ToolSpec]) -> _Chat:
-    if _is_a(model, "deskhand.models.offline", "OfflineModel"):
-        return OtherChat(model, tools)
-    is_openai = any(_is_a(model, "langchain_openai", name) for name in ("ChatOpenAI", "AzureChatOpenAI"))
-    if is_openai and getattr(model, "root_client", None):
-        from deskhand.models.openai_chat import OpenAIChat
-
-        return OpenAIChat(model, tools)  # type: ignore[arg-type]
-    return OtherChat(model, [function_tool(spec) for spec in tools])
+def _wait_or_raise(failure: Failure, tries: int, deadline: float) -> float:
+    """Called outside `except`, so that the error does not carry the provider's, whose text may hold a key."""
+    wait = backoff(tries, FIRST_WAIT, RETRY_WINDOW) if failure.retry_after is None else failure.retry_after
+    if not failure.transient or tries == TRIES or time.monotonic() + wait > deadline:
+        raise ModelError(failure.code, failure.message)
+    logger.info("%s Trying again in %.1f s.", failure.message, wait)
+    return wait
 
 
-def _is_a(model: BaseChatModel, module: str, name: str) -> bool:
+def _is_a(model: ChatModel, module: str, name: str) -> bool:
     """`isinstance` without a slow import: a module that is not loaded has made no model."""
     return isinstance(model, getattr(sys.modules.get(module), name, ()))
+
+
+class CheckedModel(Runnable[list[BaseMessage], AIMessage]):
+    """One request to one chat model, whose reply comes back with its calls checked."""
+
+    secrets: Sequence[str] | None = None  # unknown, so nothing that this model's errors say is shown
+
+    def __init__(self, model: Any, tools: Sequence[Any], settings: dict[str, Any]) -> None:
+        self.model_name, self.provider = _names(model)
+        self._kind = type(model)
+        try:
+            self._bound = model.bind_tools(list(tools), **settings) if tools else model.bind(**settings)
+        except (NotImplementedError, AttributeError) as error:
+            if isinstance(error, AttributeError) and hasattr(model, "bind_tools"):
+                raise
+            message = f"{type(model).__name__} cannot call tools: choose a chat model that has bind_tools."
+            raise InputError(message) from None
+
+    def invoke(self, input: list[BaseMessage], config: RunnableConfig | None = None, **kwargs: Any) -> AIMessage:
+        streamed = _StreamedCalls()
+        return read_message(self._bound.invoke(input, streamed.added_to(config), **kwargs), input, streamed.calls())
+
+    async def ainvoke(self, input: list[BaseMessage], config: RunnableConfig | None = None, **kwargs: Any) -> AIMessage:
+        if not self.can_await():  # LangChain would queue it for the loop's few threads
+            return await in_thread(lambda: CheckedModel.invoke(self, input, config, **kwargs))
+        streamed = _StreamedCalls()
+        reply = await self._bound.ainvoke(input, streamed.added_to(config), **kwargs)
+        return read_message(reply, input, streamed.calls())
+
+    def can_await(self) -> bool:
+        """Whether the class has an async form, and no subclass changed the sync one alone."""
+
+        def depth(hook: str) -> int:
+            return next((n for n, kind in enumerate(self._kind.__mro__) if hook in vars(kind)), 0)
+
+        hooks = {"invoke": "ainvoke", "_generate": "_agenerate", "_stream": "_astream"}
+        return all(depth(async_form) <= depth(sync_form) for sync_form, async_form in hooks.items())
+
+
+class _ConfiguredModel(Runnable[list[BaseMessage], AIMessage]):
+    """A model that each run's `configurable` chooses or sets up."""
+
+    secrets = None
+
+    def __init__(self, model: Any, checked: Callable[[ChatModel], Runnable[Any, AIMessage]]) -> None:
+        self._model, self._checked = model, checked
+        self.model_name, self.provider = (
+            _names(model.default) if isinstance(model, DynamicRunnable) else _default_names(model)
+        )
+
+    def invoke(self, input: list[BaseMessage], config: RunnableConfig | None = None, **kwargs: Any) -> AIMessage:
+        model, config = self._choose(config)
+        return model.invoke(input, config, **kwargs)
+
+    async def ainvoke(self, input: list[BaseMessage], config: RunnableConfig | None = None, **kwargs: Any) -> AIMessage:
+        model, chosen = await in_thread(lambda: self._choose(config))  # building a model imports, and reads files
+        return await model.ainvoke(input, chosen, **kwargs)
+
+    def _choose(self, config: RunnableConfig | None) -> tuple[Runnable[Any, AIMessage], RunnableConfig]:
+        config = ensure_config(config)
+        if isinstance(self._model, DynamicRunnable):
+            model, config = self._model.prepare(config)
+            return self._checked(model), config
+        # `init_chat_model`'s model builds the real one when asked for an attribute that it lacks.
+        # The empty context keeps this run's callbacks from being bound to that as well.
+        configured = contextvars.Context().run(self._model.with_config, configurable=config["configurable"])
+        try:
+            model = contextvars.Context().run(lambda: configured.model_copy())
+        except (AttributeError, TypeError) as error:
+            message = "No model is named, or a setting is wrong: give init_chat_model a default model."
+            raise ModelError("model_bad_request", message) from error
+        return self._checked(model), config
+
+
+@lru_cache(maxsize=16)
+def _default_names(configurable: Any) -> tuple[str, str]:
+    """Of `init_chat_model`'s default model, which has to be built to tell."""
+    try:
+        model = contextvars.Context().run(lambda: configurable.model_copy())
+        while isinstance(model, RunnableBindingBase):
+            model = model.bound
+        return _names(model)
+    except Exception:  # it has none, or one that only a run's settings complete
+        return "configurable", "langchain"
+
+
+def _names(model: Any) -> tuple[str, str]:
+    """The model's name and its provider's, for traces and errors."""
+    names = (getattr(model, field, None) for field in ("model_name", "model", "model_id", "deployment_name"))
+    name = next((name for name in names if name and isinstance(name, str)), None)
+    name = name or (model.asdict()["_type"] if isinstance(model, BaseChatModel) else type(model).__name__)
+    packages = (kind.__module__.partition(".")[0] for kind in type(model).__mro__)
+    vendors = [each for each in packages if each.startswith("langchain_") and each != "langchain_core"]
+    return name, vendors[0].removeprefix("langchain_") if vendors else type(model).__name__.lower()
+
+
+class _StreamedCalls(BaseCallbackHandler):
+    """Keeps streamed arguments as written: in the reply, LangChain has completed the unfinished ones."""
+
+    run_inline = True
+
+    def __init__(self) -> None:
+        self._pieces: list[Any] = []
+
+    def added_to(self, config: RunnableConfig | None) -> RunnableConfig:
+        return merge_configs(ensure_config(config), {"callbacks": [self]})
+
+    def on_llm_new_token(self, token: Any, *, chunk: Any = None, **kwargs: Any) -> None:
+        self._pieces += getattr(getattr(chunk, "message", None), "tool_call_chunks", ())
+
+    def calls(self) -> list["RawCall"]:
+        joined = AIMessageChunk(content="") + AIMessageChunk(content="", tool_call_chunks=self._pieces)
+        return [_raw_call(call) for call in joined.tool_call_chunks]
+
+
+@dataclass
+class RawCall:
+    """A call as the model wrote it: `arguments` is JSON text, or what an integration parsed from it."""
+
+    id: str | None = None
+    name: str = ""
+    arguments: Any = ""
+    problem: str | None = None  # found by an earlier check
+
+
+def checked_calls(
+    raw_calls: Sequence[RawCall], request: Sequence[BaseMessage], *, cut_off: bool
+) -> tuple[list[ToolCall], dict[str, str]]:
+    """One call for each raw one, each with an id of its own; and, by id, why some must not run."""
+    calls: list[ToolCall] = []
+    broken: dict[str, str] = {}
+    taken = {call["id"] for message in request if isinstance(message, AIMessage) for call in message.tool_calls}
+    for raw in raw_calls:
+        call_id = raw.id
+        if not isinstance(call_id, str) or not call_id.strip() or call_id in taken:
+            call_id = f"call_{uuid.uuid4().hex[:24]}"
+        taken.add(call_id)
+        arguments, problem = ({}, raw.problem) if raw.problem else read_arguments(raw.arguments)
+        # Arguments that parse prove nothing about the last call: there may be none yet, or repaired ones.
+        if cut_off and (problem or raw is raw_calls[-1]):
+            arguments, problem = {}, "The reply was cut off in the middle of this call. Make the call again."
+        if problem:
+            broken[call_id] = problem
+        calls.append(ToolCall(name=raw.name, args=arguments, id=call_id, type="tool_call"))
+    return calls, broken
+
+
+def read_arguments(written: Any) -> tuple[dict[str, Any], str | None]:
+    """The arguments and `None`; or no arguments, and what is wrong with them."""
+    try:
+        arguments = json.loads(written.strip() or "{}", strict=False) if isinstance(written, str) else written
+        # NaN and half a surrogate pair parse, but could be neither stored nor sent back.
+        json.dumps(arguments, allow_nan=False, ensure_ascii=False, default=str).encode()
+    except json.JSONDecodeError as error:
+        return {}, f"The arguments are not valid JSON ({error.msg}: character {error.pos}). Send a JSON object."
+    except (ValueError, RecursionError):
+        return {}, "The arguments are not valid JSON. Send a JSON object with finite numbers and valid text."
+    if not isinstance(arguments, dict):
+        return {}, "The arguments are not a JSON object. Send an object with one key for each argument."
+    return arguments, None
+
+
+def read_message(reply: AIMessage, request: Sequence[BaseMessage], streamed: Sequence[RawCall] = ()) -> AIMessage:
+    """`reply` with its calls checked, and without what need not be stored. A second reading changes nothing."""
+    raw_calls = streamed or _raw_calls(reply)
+    cut_off = any(str(reply.response_metadata.get(key)).lower() in _CUT_OFF for key in _STOP_KEYS)
+    calls, broken = checked_calls(raw_calls, [each for each in request if each is not reply], cut_off=cut_off)
+    metadata = {key: reply.response_metadata[key] for key in _NEEDED_METADATA if key in reply.response_metadata}
+    extras = {key: value for key, value in reply.additional_kwargs.items() if key not in _REDUNDANT_KWARGS}
+    content = _content(reply, intact={call["id"] for call in calls} - broken.keys())
+    return AIMessage(
+        content or reply.additional_kwargs.get("refusal") or "",
+        id=reply.id,
+        tool_calls=calls,
+        additional_kwargs=_as_json(extras),
+        response_metadata=metadata | ({"broken_calls": broken} if broken else {}),
+        usage_metadata=reply.usage_metadata,
+    )
+
+
+def _raw_calls(reply: AIMessage) -> list[RawCall]:
+    raw_calls = [_raw_call(call) for call in reply.tool_calls]
+    for raw in raw_calls:
+        if not raw.arguments:  # a broken call has none, unless an edit has mended it
+            raw.problem = reply.response_metadata.get("broken_calls", {}).get(raw.id)
+    if not reply.invalid_tool_calls:
+        return raw_calls
+    # What the integration judged invalid never runs, even if it would parse here.
+    raw_calls += [
+        RawCall(call["id"], call["name"] or "", call["args"] if read_arguments(call["args"])[1] else None)
+        for call in reply.invalid_tool_calls
+    ]
+    blocks = [*reply.additional_kwargs.get("tool_calls", ()), *reply.content]
+    order = [_call_id(block) for block in blocks if isinstance(block, dict)]
+    return sorted(raw_calls, key=lambda raw: order.index(raw.id) if raw.id in order else len(order))
+
+
+def _raw_call(call: Any) -> RawCall:
+    return RawCall(call.get("id"), call.get("name") or "", "" if call.get("args") is None else call["args"])
+
+
+def _content(reply: AIMessage, intact: set[str | None]) -> Any:
+    if isinstance(reply.content, str):
+        return reply.content
+    blocks = []
+    for block in reply.content:
+        if isinstance(block, str):
+            blocks.append({"type": "text", "text": block})
+        elif block.get("type") == "refusal":
+            blocks.append({"type": "text", "text": block.get("refusal") or ""})
+        elif block.get("type") not in _CALL_BLOCKS:
+            blocks.append(block)
+        elif _call_id(block) in intact:  # an integration rebuilds the others from `tool_calls`
+            intact.remove(_call_id(block))
+            blocks.append(block)
+    if all(block.get("type") == "text" and block.keys() <= {"type", "text", "index"} for block in blocks):
+        return "".join(block.get("text", "") for block in blocks)
+    return _as_json(blocks)
+
+
+def _call_id(block: dict[str, Any]) -> Any:
+    return block.get("call_id") or block.get("id")
+
+
+def _as_json(value: Any) -> Any:
+    return to_jsonable_python(value, bytes_mode="base64", fallback=str)

@@ -1,27 +1,36 @@
 """From a model's name, or the environment, to a chat model."""
 
+import logging
 import os
 import re
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import Runnable
 from pydantic import SecretStr
 
+from deskhand.models.call import ChatModel
 from deskhand.state.errors import InputError
 
 DEFAULT_MODEL = "gpt-4o"
 _RESPONSES = "responses:"
+# The prefixes that `init_chat_model` knows. Any other colon is part of a name, as in "llama3.1:8b".
+_PROVIDER = re.compile(
+    r"(anthropic|anthropic_bedrock|azure_ai|azure_openai|baseten|bedrock|bedrock_\w+|cohere|deepseek|fireworks"
+    r"|google_\w+|groq|huggingface|ibm|langsmith|litellm|meta|mistralai|nvidia|ollama|openai|openrouter"
+    r"|perplexity|together|upstage|xai):(?!latest$|[0-9.]+b\b)"  # a size or "latest" is a local model's tag
+)
 
 
 def environment_names_a_model() -> bool:
     return any(map(_setting, ("DESKHAND_MODEL", "OPENAI_API_KEY", "OPENAI_BASE_URL")))
 
 
-def choose_model(model: BaseChatModel | str | None) -> BaseChatModel:
+def choose_model(model: ChatModel | str | None) -> ChatModel:
     """`model` itself, the model of that name, or for `None` the one that the environment names.
 
-    `responses:` before a name picks OpenAI's Responses API.
+    `responses:` before a name picks OpenAI's Responses API, and `provider:` one of LangChain's providers.
     """
-    if isinstance(model, BaseChatModel):
+    if isinstance(model, Runnable):
         return model
     if model is None:
         if not environment_names_a_model():
@@ -39,7 +48,28 @@ def choose_model(model: BaseChatModel | str | None) -> BaseChatModel:
         from deskhand.models.offline import OfflineModel
 
         return OfflineModel()
+    if _PROVIDER.match(name):
+        return _provider_model(name)
     return _openai_model(name.removeprefix(_RESPONSES).strip(), responses=name.startswith(_RESPONSES))
+
+
+def _provider_model(name: str) -> BaseChatModel:
+    if name.endswith(":"):
+        raise InputError(f"The model's name is empty: give one after {name!r}.")
+    try:
+        from langchain.chat_models import init_chat_model
+    except ImportError:
+        raise InputError(f"The model {name!r} needs LangChain: pip install 'deskhand[langchain]'.") from None
+    try:
+        return init_chat_model(name)
+    except ImportError as error:  # it names the package
+        raise InputError(f"The model {name!r} needs its provider's package. {error}") from None
+    except Exception as error:  # its text may hold a key
+        logging.getLogger("deskhand").debug("The model %r could not be set up", name, exc_info=True)
+        raise InputError(
+            f"The model {name!r} could not be set up ({type(error).__name__}): check its provider's API key "
+            "and settings; the 'deskhand' logger has the details at DEBUG level."
+        ) from None
 
 
 def _openai_model(name: str, *, responses: bool) -> BaseChatModel:

@@ -2,15 +2,14 @@
 
 import math
 import re
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from langchain_core import exceptions as langchain
 
 from deskhand.state.errors import DeskhandError, ModelError, ModelErrorCode
+from deskhand.tools.backoff import retry_after
 
 _QUOTA_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_not_active"}
 _STATUS_OF_CODE = {"server_error": 500, "rate_limit_exceeded": 429, "invalid_api_key": 401}
@@ -49,6 +48,7 @@ def diagnose(error: Exception, model_name: str, secrets: Sequence[str] | None) -
     body = body if isinstance(body, dict) else {"message": body}
     codes = {str(body.get("code")), str(body.get("type"))}
     status = _status(error, body)
+    wait = retry_after(getattr(getattr(error, "response", None), "headers", None) or {})
     server = f"The server of the model {model_name!r}"
 
     if status == 402 or codes & _QUOTA_CODES:
@@ -62,12 +62,10 @@ def diagnose(error: Exception, model_name: str, secrets: Sequence[str] | None) -
         message = f"The request is too long for the model {model_name!r}: choose one with a larger context."
         return Failure("model_bad_request", message)
     if status == 429:
-        wait = _retry_after(error)
         when = f"in {math.ceil(wait)} s" if wait else "shortly"
         return Failure("model_rate_limited", f"{server} limits the rate (429): try again {when}.", True, wait)
     if status is not None and (status >= 500 or status in (408, 409)):
-        message = f"{server} failed ({status}): try again later."
-        return Failure("model_unavailable", message, True, _retry_after(error))
+        return Failure("model_unavailable", f"{server} failed ({status}): try again later.", True, wait)
     if status is not None:
         said = f" ({status}{_quote(body.get('message'), secrets)})"
         remedy = "the model's name (DESKHAND_MODEL) and OPENAI_BASE_URL" if status == 404 else "its settings"
@@ -98,16 +96,6 @@ def _status(error: Exception, body: dict[str, Any]) -> int | None:
         if isinstance(error, kind):
             return status
     return 400 if body.get("message") else None
-
-
-def _retry_after(error: Exception) -> float | None:
-    headers = getattr(getattr(error, "response", None), "headers", None) or {}
-    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
-        value = headers.get(name, "").strip()
-        if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value):
-            return float(value) / per_second
-    date = parsedate_tz(headers.get("retry-after", ""))
-    return max(0.0, mktime_tz(date) - time.time()) if date else None
 
 
 def _quote(said: object, secrets: Sequence[str] | None) -> str:

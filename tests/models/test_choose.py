@@ -72,3 +72,21 @@ def test_the_offline_model_does_not_load_openais_client():
         "print(type(model).__name__, 'openai' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "OfflineModel False\n"
+
+
+@pytest.mark.parametrize("name", ["llama3.1:8b", "mistral:7b", "deepseek:7b", "ft:gpt-4o:acme::1", "openai:xai:grok"])
+def test_a_colon_ends_only_a_providers_name(monkeypatch, server, name):
+    server.play("Hello.")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    assert ModelCaller(choose_model(name), []).ask(ASK).content == "Hello."
+    assert server.requests[0]["model"] == name.removeprefix("openai:")
+
+
+@pytest.mark.parametrize(
+    ("module", "remedy"), [("langchain.chat_models", r"deskhand\[langchain\]"), ("langchain_xai", "langchain-xai")]
+)
+def test_a_providers_missing_package_is_named(monkeypatch, module, remedy):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(InputError, match=remedy):
+        choose_model("xai:grok-4")

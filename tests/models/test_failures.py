@@ -2,9 +2,10 @@ import logging
 import time
 from email.utils import formatdate
 
+import httpx2
 import pytest
 
-from deskhand.models import openai_chat
+from deskhand.models import openai
 from deskhand.models.call import ModelCaller
 from deskhand.models.scripted import ScriptedModel
 from deskhand.state.errors import ModelError
@@ -106,7 +107,7 @@ def test_waiting_stops_at_a_minute_in_all(server, waits):
 @pytest.mark.parametrize("own_timeout", [True, False])
 def test_a_silent_server_times_out(server, waits, monkeypatch, api, own_timeout):
     if not own_timeout:
-        monkeypatch.setattr(openai_chat, "TIMEOUT", 0.05)
+        monkeypatch.setattr(openai, "TIMEOUT", 0.05)
     server.play(Hang(), Hang(), Hang())
     assert "timed out" in str(failure_of(server.model(api, timeout=0.05 if own_timeout else None)))
 
@@ -129,3 +130,10 @@ def test_another_models_error_text_reaches_the_debug_log_alone(caplog):
     assert "hunter2" not in str(error)
     assert "hunter2" in caplog.text
     assert {record.levelname for record in caplog.records} == {"DEBUG"}
+
+
+@on_both_apis
+def test_an_error_inside_a_200_is_named(server, api):
+    body = {"error": {"code": "insufficient_quota", "message": "Pay."}}
+    with httpx2.Client(transport=httpx2.MockTransport(lambda _: httpx2.Response(200, json=body))) as client:
+        assert failure_of(server.model(api, http_client=client)).code == "model_quota"

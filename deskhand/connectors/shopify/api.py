@@ -8,10 +8,11 @@ from typing import Any
 
 import httpx
 
-from deskhand.connectors.client import NOT_SENT, new_client, retry_after
+from deskhand.connectors.client import NOT_SENT, new_client
 from deskhand.connectors.shopify.queries import API_VERSION
 from deskhand.desks.backends import UnavailableError
 from deskhand.state.errors import DeskhandError
+from deskhand.tools.backoff import retry_after
 
 logger = logging.getLogger("deskhand")
 
@@ -99,7 +100,7 @@ class AdminApi:
         if status in _DENIALS or response.is_redirect:
             raise AccessError(f"Shopify ({self._http.base_url.host}) {_DENIALS.get(status, _DENIALS[404])}.")
         if status == 429:
-            raise _throttled(retry_after(response) or 1)
+            raise _throttled(retry_after(response.headers) or 1)
         try:
             answer = response.json() if status == 200 else None
         except ValueError:

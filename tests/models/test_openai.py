@@ -1,25 +1,33 @@
+import asyncio
+import json
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx2
+import openai
 import pytest
 from langchain_core.caches import InMemoryCache
-from langchain_core.callbacks import BaseCallbackHandler, get_usage_metadata_callback
-from langchain_core.messages import HumanMessage
+from langchain_core.callbacks import UsageMetadataCallbackHandler, get_usage_metadata_callback
+from langchain_core.messages import HumanMessage, SystemMessage
+from langchain_core.runnables import RunnableLambda
 from langchain_openai import AzureChatOpenAI
 from langgraph.graph import START, MessagesState, StateGraph
 
 from deskhand.models.call import ModelCaller
 from deskhand.models.strict import strict_tool
+from deskhand.state.errors import ModelError
 from tests.models.provider import ASK, STOCK, answered, broken, on_both_apis, streamed_or_not
-from tests.openai_server import KEY, Call, Say
+from tests.openai_server import KEY, Call, HttpError, Say
 
 A1, B2 = {"sku": "A1"}, {"sku": "B2"}
 
 
-@pytest.fixture(params=["chat-whole", "chat-watched", "chat-streamed", "responses-whole", "responses-streamed"])
+@pytest.fixture(params=[f"{api}-{mode}" for api in ("chat", "responses") for mode in ("whole", "streamed", "async")])
 def caller(request, server):
     api, mode = request.param.split("-")
-    callbacks = [BaseCallbackHandler()] if mode == "watched" else None
-    yield ModelCaller(server.model(api, streaming=mode == "streamed", callbacks=callbacks), [STOCK])
+    caller = ModelCaller(server.model(api, streaming=mode != "whole"), [STOCK])
+    if mode == "async":
+        caller.ask = lambda messages: asyncio.run(caller.aask(messages))
+    yield caller
     assert server.refusals == []
 
 
@@ -204,3 +212,44 @@ def test_a_callback_hears_of_the_request_however_it_was_given(server, way):
     if way != "context":
         caller.ask(ASK, {"callbacks": [heard]} if way == "config" else None)
     assert [counts["total_tokens"] for counts in heard.usage_metadata.values()] == [18]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"default_headers": {"X-Team": "desk"}, "default_query": {"region": "eu"}, "organization": "org-1"},
+        {"api_key": lambda: KEY},
+        {"model": "o3", "reasoning_effort": "low", "max_tokens": 50},
+        {"stop": ["END"], "seed": 1, "logit_bias": {7: 1}, "extra_body": {}},
+        {"model_kwargs": {"extra_headers": {"X-Team": "desk"}, "extra_query": {"region": "eu"}}},
+        {"model_kwargs": {"user": openai.omit}},
+        {"temperature": 0.2, "extra_body": {"temperature": openai.omit, "top_k": 3}},
+    ],
+)
+def test_the_address_headers_and_body_are_chat_openais_own(server, settings):
+    sent, messages = [], [SystemMessage("Be brief."), *ASK]
+    server.play("Ours.", "Theirs.")
+    with httpx2.Client(event_hooks={"request": [sent.append]}, trust_env=False) as client:
+        model = server.model(http_client=client, timeout=30, **settings)
+        ModelCaller(model, [STOCK]).ask(messages)
+        model.bind_tools([strict_tool(STOCK)]).invoke(messages)
+    ours, theirs = ((request.url, dict(request.headers), json.loads(request.content)) for request in sent)
+    assert ours == theirs
+
+
+@pytest.mark.parametrize(
+    ("status", "words"),
+    [(400, "prompt is too long"), (400, "litellm.ContextWindowExceededError"), (500, "It exceeds the context window")],
+)
+def test_a_request_that_is_too_long_is_named_so_and_not_sent_again(server, waits, status, words):
+    server.play(HttpError(status, message=words))
+    with pytest.raises(ModelError, match="larger context"):
+        ModelCaller(server.model(), [STOCK]).ask(ASK)
+    assert waits == []
+
+
+def test_a_callback_of_the_surrounding_run_hears_though_the_config_names_none(server):
+    server.play("Hello.")
+    caller, usage = ModelCaller(server.model(), [STOCK]), UsageMetadataCallbackHandler()
+    RunnableLambda(lambda messages: caller.ask(messages, {"tags": ["desk"]})).invoke(ASK, {"callbacks": [usage]})
+    assert [counts["total_tokens"] for counts in usage.usage_metadata.values()] == [18]

@@ -2,10 +2,11 @@ import pytest
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import AIMessage
 
-from deskhand.models.call import ModelCaller
+from deskhand.models.call import ModelCaller, read_message
 from deskhand.models.scripted import ScriptedModel
 from deskhand.state.errors import InputError
 from tests.models.provider import ASK, STOCK, answered, broken, streamed_or_not
+from tests.openai_server import Call, Say
 
 call = ScriptedModel.call
 
@@ -74,3 +75,21 @@ def test_a_model_that_cannot_call_tools_serves_only_a_desk_without_any():
     assert ModelCaller(model, []).ask(ASK).content == "Hello."
     with pytest.raises(InputError, match="cannot call tools"):
         ModelCaller(model, [STOCK])
+
+
+def test_reading_a_checked_reply_again_changes_nothing_and_an_edit_mends_a_call(server):
+    server.play(Say("Look.", [Call("check_stock", "[1]"), Call("check_stock", {"sku": "A1"})], reasoning=True))
+    reply = ModelCaller(server.model("responses"), [STOCK]).ask(ASK)
+    assert broken(reply)[0]
+    assert read_message(reply, ASK) == read_message(reply, [*ASK, reply]) == reply
+    reply.tool_calls[0]["args"] = {"sku": "B2"}
+    assert broken(read_message(reply, ASK)) == [None, None]
+
+
+def test_settings_reach_the_request_and_win_over_bound_ones(server):
+    server.play("One.", "Two.")
+    model = server.model().bind(temperature=1, seed=7)
+    for tools in ([STOCK], []):
+        ModelCaller(model, tools, tool_choice="none", temperature=0).ask(ASK)
+    sent = [(body.get("tool_choice"), body["temperature"], body["seed"]) for body in server.requests]
+    assert sent == [("none", 0, 7), (None, 0, 7)]
