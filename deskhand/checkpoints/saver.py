@@ -78,14 +78,14 @@ class DeskSaver(BaseCheckpointSaver[Any]):
         # The caller's settings become metadata, in JSON: PostgreSQL refuses NaN and half a surrogate pair.
         metadata = json.loads(json_text(get_serializable_checkpoint_metadata(stored, metadata)), parse_constant=str)
         with self._inner(config, writing=True) as saver:
-            saved = saver.put({"configurable": stored["configurable"]}, _packable(checkpoint), metadata, new_versions)
+            saved = saver.put({"configurable": stored["configurable"]}, packable(checkpoint), metadata, new_versions)
         return self._shown(saved)
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
         with self._inner(config, writing=True) as saver:
-            saver.put_writes(self._stored(config), _packable(list(writes)), task_id, task_path)
+            saver.put_writes(self._stored(config), packable(list(writes)), task_id, task_path)
 
     def delete_thread(self, thread_id: str) -> None:
         thread = f"{self._prefix}{thread_id}"
@@ -124,16 +124,16 @@ def _with_thread(config: RunnableConfig, thread_id: str) -> RunnableConfig:
     return {**config, "configurable": {**config["configurable"], "thread_id": thread_id}}
 
 
-def _packable(value: Any) -> Any:
+def packable(value: Any) -> Any:
     """MessagePack refuses integers past 64 bits, so a checkpoint has them as text. The ledger has the real ones."""
     if type(value) is int:
         return value if -(2**63) <= value < 2**64 else str(value)
     if type(value) is dict:
-        return {key: _packable(item) for key, item in value.items()}
+        return {key: packable(item) for key, item in value.items()}
     if type(value) in (list, tuple):
-        return type(value)(map(_packable, value))
+        return type(value)(map(packable, value))
     if isinstance(value, AIMessage) and value.tool_calls:
-        return value.model_copy(update={"tool_calls": _packable(value.tool_calls)})
+        return value.model_copy(update={"tool_calls": packable(value.tool_calls)})
     if isinstance(value, Interrupt):
-        return replace(value, value=_packable(value.value))
+        return replace(value, value=packable(value.value))
     return value

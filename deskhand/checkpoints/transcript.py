@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolCall, ToolMessage
 
 from deskhand.checkpoints.database import Row, Session, insert
+from deskhand.checkpoints.saver import packable
 from deskhand.state.results import json_text
 
 Kind = Literal[
@@ -48,6 +49,10 @@ class Call:
     def seq(self) -> int:
         """Of the entry that holds it."""
         return int(self.key.partition(".")[0])
+
+    def is_as(self, made: ToolCall) -> bool:
+        """Whether a state's copy of it is unchanged, but for what a checkpoint cannot hold."""
+        return (made["id"], made["name"], packable(made["args"])) == (self.id, self.name, packable(self.arguments))
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
-
 from deskhand.assistant import Assistant
 from deskhand.desks.load import load_desk
 from deskhand.knowledge import Searchable
+from deskhand.models.call import ChatModel
 from deskhand.models.choose import choose_model
 from deskhand.state.errors import StorageError
 from deskhand.state.home import home
@@ -24,7 +23,7 @@ _INDEXES = ("index", "sample-index")
 class FreshDesks:
     """The scratch home keeps its path and is emptied, since a desk built at import remembers that path."""
 
-    def __init__(self, spec: str, scratch: Path, model: BaseChatModel | None) -> None:
+    def __init__(self, spec: str, scratch: Path, model: ChatModel | None) -> None:
         self.spec, self.home, self._model = spec, scratch, model
         self._knowledge: Searchable | None = None
 
@@ -36,8 +35,7 @@ class FreshDesks:
         with load_desk(self.spec) as original:
             self._knowledge = self._knowledge or original.knowledge
         # The desk may name a database of its own, and its `on_event` and `notify` may reach real people.
-        with _variant(
-            original,
+        with original.variant(
             model=self._model or original.model,
             knowledge=self._knowledge,
             database=self.home / "trial.db",
@@ -45,15 +43,6 @@ class FreshDesks:
             notify=None,
         ) as twin:
             yield twin
-
-
-def _variant(original: Assistant, **changes: Any) -> Assistant:
-    settings = inspect.signature(Assistant).parameters
-    options = {name: value for name, value in vars(original._desk).items() if name in settings}
-    options |= {"tools": original.tools, **changes}
-    twin = copy.copy(original)  # of the same class, whatever its constructor takes
-    Assistant.__init__(twin, **options)
-    return twin
 
 
 @contextmanager

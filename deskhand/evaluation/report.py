@@ -36,7 +36,7 @@ def evaluate(
     outcomes = []
     with desks.open() as assistant:
         file.check_functions([tool.name for tool in assistant.tools])
-        model_name = getattr(assistant.model, "model_name", None) or assistant.model.asdict()["_type"]
+        model_name = assistant.setup.model.model_name
     for c, conversation in enumerate(file.conversations):
         lines = [file.line("conversations", c, "turns", t) for t in range(len(conversation.turns))]
         trials = []

@@ -3,6 +3,7 @@
 from langgraph.runtime import Runtime
 
 from deskhand.graphs import approvals, calls
+from deskhand.graphs.hooks import for_tools
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.reply import conclude
 from deskhand.state.graph import State, Update
@@ -17,10 +18,12 @@ def act(state: State, runtime: Runtime[Lease]) -> Update:
     lease.mark_busy()
     approvals.expire_overdue(lease)
     calls.record(state, lease)
-    workflow = calls.run(state, runtime)
+    with for_tools(state, runtime) as for_middleware:
+        workflow = calls.run(state, runtime)
 
     results = lease.transcript.after(state["position"]["seq"])
     update: Update = {
+        **for_middleware,
         "workflow": workflow,
         "executed": [*state.get("executed", ()), *calls.executed(lease, results)],
         "searched": lease.services.keys_found(lease.session, state),

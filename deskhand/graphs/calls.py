@@ -35,11 +35,10 @@ def record(state: State, lease: Lease) -> None:
     """Record the state's new calls, or its edits to those that have no result yet."""
     transcript = lease.transcript
     for call in transcript.open_calls():
-        for edited in _in_state(state, lease, call):
-            if (edited.name, edited.arguments) != (call.name, call.arguments):
-                with lease.session.transaction(durable=True):
-                    if approvals.release(lease, call):
-                        transcript.amend(edited)
+        for edited in _edits(state, lease, call):
+            with lease.session.transaction(durable=True):
+                if approvals.release(lease, call):
+                    transcript.amend(edited)
     proposed = draft(state)
     if proposed and proposed.tool_calls and transcript.awaits_answer() and not transcript.open_calls():
         earlier = [message for message in state["messages"] if message is not proposed]
@@ -323,10 +322,10 @@ def _content(call: Call, result: Result, action: Action | None) -> str:
     return json_text(content)
 
 
-def _in_state(state: State, lease: Lease, call: Call) -> Iterator[Call]:
+def _edits(state: State, lease: Lease, call: Call) -> Iterator[Call]:
     for message in reversed(state["messages"]):
         if isinstance(message, AIMessage) and mark_of(message, lease.transcript.thread).get("seq") == call.seq:
-            edits = (made for made in message.tool_calls if made["id"] == call.id)
+            edits = (made for made in message.tool_calls if made["id"] == call.id and not call.is_as(made))
             yield from (replace(call, name=made["name"], arguments=as_json(made["args"])) for made in edits)
             return
 

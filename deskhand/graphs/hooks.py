@@ -30,6 +30,7 @@ from deskhand.state.results import Result
 from deskhand.state.specs import ToolSpec
 from deskhand.state.text import say
 from deskhand.tools import workers
+from deskhand.tools.context import Surroundings, surroundings
 from deskhand.tools.schema import as_json
 
 logger = logging.getLogger("deskhand")
@@ -138,6 +139,21 @@ def after_turn(state: State, runtime: Runtime[Lease]) -> Update:
     return hooks.update
 
 
+@contextmanager
+def for_tools(state: State, runtime: Runtime[Lease]) -> Iterator[Update]:
+    """Lends the state to LangChain's tools. Afterwards it gives what their commands set of middleware's own state."""
+    hooks = _Changes(state, runtime)
+    around = Surroundings(state, hooks.runtime.context, runtime.store)
+    token = surroundings.set(around)
+    try:
+        yield hooks.update
+    finally:
+        surroundings.reset(token)
+    for command in around.commands:
+        if isinstance(command.update, dict):
+            hooks.take({**command.update, "messages": None})
+
+
 def around_tool(
     state: State,
     runtime: Runtime[Lease],
@@ -178,6 +194,7 @@ def around_tool(
             logger.exception("A middleware failed on a call of %s", call.name)
         message = None
     if isinstance(message, Command):
+        surroundings.get().commands.append(message)
         given = message.update.get("messages", ()) if isinstance(message.update, dict) else ()
         message = next((each for each in given if isinstance(each, ToolMessage)), None)
     if not isinstance(message, ToolMessage):

@@ -146,4 +146,4 @@ def _calls(message: AnyMessage) -> list[Any]:
 
 
 def _size(messages: list[AnyMessage]) -> int:
-    return sum(len(str(m.content)) + (len(str(calls)) if (calls := _calls(m)) else 0) for m in messages)
+    return sum(len(json_text([message.content, _calls(message)])) for message in messages)

@@ -9,7 +9,7 @@ from typing import Any, cast
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
 from deskhand.checkpoints.threads import thread_key
-from deskhand.checkpoints.transcript import Entry, Kind, Transcript, fields_of
+from deskhand.checkpoints.transcript import Call, Entry, Kind, Transcript, fields_of
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import ADDED, DRAFT, from_entry, joined, latest_from_user, mark_of, marked, marks
 from deskhand.state.errors import NoThreadError, NotOwnerError
@@ -142,9 +142,10 @@ def _is_edited(message: AnyMessage, transcript: Transcript) -> bool:
     if not isinstance(message, AIMessage) or not message.tool_calls:
         return as_text(message.text) not in (entry.message.text, entry.text_for_model) and entry.kind != "answer"
     still_open = {call.id for call in transcript.open_calls()}
-    return [(call["id"], call["id"] in still_open or (call["name"], call["args"])) for call in message.tool_calls] != [
-        (call.id, call.id in still_open or (call.name, call.arguments)) for call in entry.calls
-    ]
+    return len(message.tool_calls) != len(entry.calls) or not all(
+        call.is_as(made) or (made["id"] == call.id and call.id in still_open)
+        for call, made in zip(entry.calls, message.tool_calls, strict=True)
+    )
 
 
 def _caught_up(state: State, lease: Lease, messages: list[AnyMessage], seen: int, starts_turn: bool) -> Update:
@@ -173,8 +174,9 @@ def _differs(message: AnyMessage, transcript: Transcript) -> bool:
     entry = transcript.find(str(message.id))
     if entry is None:
         return False
-    calls = [(call["name"], call["args"]) for call in getattr(message, "tool_calls", ())]
-    return message.text != entry.text_for_model or calls != [(call.name, call.arguments) for call in entry.calls]
+    made = getattr(message, "tool_calls", [])
+    same_calls = len(made) == len(entry.calls) and all(map(Call.is_as, entry.calls, made))
+    return message.text != entry.text_for_model or not same_calls
 
 
 def _left_over(messages: list[AnyMessage], lease: Lease, starts_turn: bool) -> set[str | None]:

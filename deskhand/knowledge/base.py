@@ -100,6 +100,11 @@ class Knowledge:
                     break
         return list(found.values())
 
+    def built_with(self) -> str | None:
+        """The name of the embedding model, once anything has been ingested."""
+        with self._store.reading() as index:
+            return (index.setting("model") or {}).get("name")
+
     def close(self) -> None:
         """Free the memory that searching took. No file stays open between calls."""
         with self._loading:

@@ -1,6 +1,7 @@
 """What a tool and its hooks know of the request."""
 
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -48,3 +49,16 @@ class ToolContext:
     def conversation(self) -> list[Message]:
         """The latest 50 messages. For a write they end with the one that asked for it, so every send gets the same."""
         return self._services.conversation(self) if self._services else []
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a LangChain tool's `ToolRuntime` is made of, and the commands that such tools have returned."""
+
+    state: Any
+    context: Any
+    store: Any
+    commands: list[Any] = field(default_factory=list)
+
+
+surroundings: ContextVar[Surroundings] = ContextVar("deskhand_surroundings")

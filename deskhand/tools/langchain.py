@@ -5,7 +5,9 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, get_origin
+from langchain_core.runnables import ensure_config
+from langgraph.prebuilt.tool_node import ToolRuntime
 
 import pydantic
 import pydantic.v1
@@ -15,7 +17,7 @@ from langchain_core.utils.function_calling import convert_to_openai_function
 from langgraph.types import Command
 
 from deskhand.state.errors import InputError
-from deskhand.tools.context import ToolContext
+from deskhand.tools.context import ToolContext, surroundings
 from deskhand.tools.declare import Tool, ToolOptions
 from deskhand.tools.json_schema import SchemaParameters
 from deskhand.tools.retry import ErrorResult
@@ -29,7 +31,7 @@ _MEDIA_CONTENT = {"base64", "image_url", "source_type"}
 def from_langchain(foreign: BaseTool, options: ToolOptions) -> Tool:
     """A server's own `readOnlyHint` is ignored: only the app may lift the approval."""
 
-    parameters, as_message = _parameters(foreign), _needs_message(foreign)
+    parameters, as_message = _parameters(foreign), _needs_message(foreign) or bool(_runtime_parameters(foreign))
 
     def run(**arguments: Any) -> Any:
         try:
@@ -51,7 +53,20 @@ def from_langchain(foreign: BaseTool, options: ToolOptions) -> Tool:
     name = re.sub(r"[^A-Za-z0-9_-]", "_", foreign.name)
     if not options.get("read_only"):
         options = {"approval": "customer", **options}
-    return Tool(name, foreign.description, parameters, arun if _is_async(foreign) else run, _CONTEXT, **options)
+    options = {"return_direct": foreign.return_direct, **options}
+    code = arun if _is_async(foreign) else run
+    return Tool(name, foreign.description, parameters, code, _CONTEXT, tells_callbacks=True, **options)
+
+
+def _runtime_parameters(foreign: BaseTool) -> list[str]:
+    fields = {} if isinstance(foreign.args_schema, dict) else getattr(foreign.get_input_schema(), "model_fields", {})
+    return [name for name, field in fields.items() if (get_origin(field.annotation) or field.annotation) is ToolRuntime]
+
+
+def _tool_runtime(call_id: str) -> Any:
+    around = surroundings.get(None)
+    state, context = (around.state, around.context) if around else ({"messages": []}, None)
+    return ToolRuntime(state, context, ensure_config(), lambda chunk: None, call_id, around.store if around else None)
 
 
 def _own_methods(foreign: BaseTool) -> dict[str, Callable[..., Any]]:
@@ -82,6 +97,7 @@ def _parameters(foreign: BaseTool) -> Parameters:
         # LangChain's copy without the hidden fields loses aliases, so it serves only where it must.
         schema, parse = Parameters(shown if hidden else whole).schema, whole.model_validate
         injected = {name: "" for name, field in hidden.items() if _takes_call_id(name, field.metadata)}
+        injected |= {name: _tool_runtime("") for name in _runtime_parameters(foreign)}
         if lacking := [name for name, field in hidden.items() if field.is_required() and name not in injected]:
             raise InputError(
                 f"Tool {foreign.name} needs {', '.join(lacking)} injected. "
@@ -127,11 +143,14 @@ def _call(foreign: BaseTool, arguments: Arguments, as_message: bool) -> ToolCall
     """A call with an id gets a message back, and one without gets the value itself."""
     ctx: ToolContext | None = arguments.pop(_CONTEXT, None)
     call_id = (ctx and ctx.idempotency_key) or "read"
+    arguments |= {name: _tool_runtime(call_id) for name in _runtime_parameters(foreign)}
     return ToolCall(type="tool_call", name=foreign.name, args=arguments, id=call_id if as_message else None)
 
 
 def _value(output: Any) -> Any:
-    if isinstance(output, Command):  # its message is the result; our graph takes no orders from a tool
+    if isinstance(output, Command):  # its message is the result, and it may set a middleware's own state
+        if around := surroundings.get(None):
+            around.commands.append(output)
         output = output.update.get("messages", []) if isinstance(output.update, dict) else []
     if isinstance(output, list):
         return [item if isinstance(item, str) else _value(item) for item in output]

@@ -14,6 +14,7 @@ from deskhand.state.language import Language
 from deskhand.state.results import Result, coded, failure, from_tool_error
 from deskhand.state.text import say
 from deskhand.tools import workers
+from deskhand.tools.backoff import backoff
 from deskhand.tools.declare import Tool
 
 logger = logging.getLogger("deskhand")
@@ -74,8 +75,7 @@ def back_off(tool: Tool, outcome: Attempt, tries: int) -> bool:
     asked = (outcome.failure or {}).get("retry_after") or 0
     if tries >= tool.attempts or asked > LONGEST_WAIT_SECONDS:
         return False
-    doubling = FIRST_WAIT_SECONDS * 2 ** min(tries - 1, 10) * random.uniform(1, 1.25)
-    time.sleep(max(asked, min(doubling, LONGEST_WAIT_SECONDS)))
+    time.sleep(max(asked, backoff(tries, FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS)))
     return True
 
 

@@ -90,7 +90,8 @@ def test_c4_lasting_faults_get_one_try_and_the_thread_works_afterwards(server, l
     for code, cause in [("model_quota", "quota"), ("model_authentication", "key"), ("model_bad_request", "Bad seed")]:
         reply = line.chat()
         assert (reply.status, reply.error) == ("error", code)
-        assert cause in reply.response
+        assert cause not in reply.response
+        assert cause in line.assistant.traces(kind="model")[-1].cause
     assert (line.chat().response, waits) == ("Hello.", [])
 
 

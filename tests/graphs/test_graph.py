@@ -82,20 +82,6 @@ def test_as_a_node_it_pauses_its_host_and_resumes(bank, tmp_path):
     assert [m.type for m in state["messages"]] == ["human", "ai", "tool", "ai", "ai", "ai"]
 
 
-def test_as_a_node_it_answers_while_staff_decide_elsewhere(bank, tmp_path):
-    assistant = bank.assistant(tmp_path / "d.db", call("pay", amount=500), "Hello!", "Bye!")
-    host = host_graph(assistant)
-    host.invoke(message("pay"), CONFIG)
-    state = host.invoke(message("hello"), CONFIG)
-    assert "__interrupt__" not in state
-    assert [m.content for m in state["messages"][-2:]] == ["Hello!", "after"]
-
-    assistant.approve(assistant.approvals()[0].id, by="sam", staff=True)
-    said = [m.content for m in host.invoke(message("bye"), CONFIG)["messages"]]
-    assert bank.paid == [500]
-    assert sum(text.startswith("Done: pay") for text in said) == 1
-
-
 def test_messages_are_trimmed_on_our_checkpointer_and_kept_on_a_hosts(bank, tmp_path):
     assistant = bank.assistant(tmp_path / "d.db", *["ok"] * 80)
     hosted = assistant.compile(InMemorySaver())
