@@ -135,7 +135,12 @@ def hand_back(self: "Assistant", thread_id: str, *, by: str | None = None) -> No
 
 
 def threads(
-    self: "Assistant", *, user_id: str | None = None, handed_off: bool | None = None, limit: int | None = None, offset: int = 0
+    self: "Assistant",
+    *,
+    user_id: str | None = None,
+    handed_off: bool | None = None,
+    limit: int | None = None,
+    offset: int = 0,
 ) -> list[ThreadSummary]:
     """The most recently active first."""
     return list_threads(

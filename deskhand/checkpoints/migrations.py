@@ -144,7 +144,13 @@ CREATE TABLE notices (
 """
 
 _VERSION_4 = """
-ALTER TABLE transcript ADD COLUMN rewritten TEXT
+ALTER TABLE transcript ADD COLUMN rewritten TEXT;
+
+CREATE TABLE resumes (
+    thread TEXT NOT NULL,
+    mark TEXT NOT NULL,
+    PRIMARY KEY (thread, mark)
+)
 """
 
 MIGRATIONS = [_VERSION_1, _VERSION_2, _VERSION_3, _VERSION_4]

@@ -74,11 +74,15 @@ class SqliteDatabase:
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
-        with self._turnstile:
-            try:
-                yield
-            except (sqlite3.Error, OSError) as error:
-                raise self._explained(error) from error
+        # Never for ever: its holder may be the garbage collector, closing a host's stream that waits for us.
+        if not self._turnstile.acquire(timeout=_BUSY_SECONDS):
+            raise StorageError(f"The database {self.path} has been busy for {_BUSY_SECONDS} s. Call recover().")
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise self._explained(error) from error
+        finally:
+            self._turnstile.release()
 
     def _explained(self, error: Exception) -> StorageError:
         if isinstance(error, sqlite3.ProgrammingError) and "closed" in str(error):

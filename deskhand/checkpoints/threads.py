@@ -99,6 +99,21 @@ def record_reply(session: Session, thread: str, turn: int, reply: Reply) -> None
         session.execute(sql, json_text(reply.model_dump(mode="json")), thread, row["key"])
 
 
+def claim_resume(session: Session, thread: str, marks: list[str]) -> bool:
+    """False, with nothing claimed, if a resume has used one of these marks before."""
+    used = "SELECT 1 FROM resumes WHERE thread = ? AND mark = ?"
+    if any(session.rows(used, thread, mark) for mark in marks):
+        return False
+    for mark in marks:
+        insert(session, "resumes", {"thread": thread, "mark": mark})
+    return True
+
+
+def release_resume(session: Session, thread: str, marks: list[str]) -> None:
+    for mark in marks:
+        session.execute("DELETE FROM resumes WHERE thread = ? AND mark = ?", thread, mark)
+
+
 def find_request(session: Session, thread: str, key: str) -> tuple[bool, Reply | None]:
     """Whether the key was seen, and its reply if it has one yet."""
     for row in session.rows("SELECT reply FROM requests WHERE thread = ? AND key = ?", thread, key):
@@ -113,7 +128,7 @@ def erase_thread(session: Session, thread: Thread) -> None:
     with session.transaction(durable=True):
         # Cut loose, so that a new thread of the same id inherits none of them.
         session.execute("UPDATE actions SET thread = '', told = 1 WHERE thread = ?", thread.key)
-        for table in ("transcript", "citations", "unanswered", "requests", "traces", "notices"):
+        for table in ("transcript", "citations", "unanswered", "requests", "resumes", "traces", "notices"):
             session.execute(f"DELETE FROM {table} WHERE thread = ?", thread.key)
         session.execute("DELETE FROM threads WHERE key = ?", thread.key)
 

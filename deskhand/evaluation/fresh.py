@@ -1,13 +1,10 @@
 """A desk with no past for each trial, away from the user's data."""
 
-import copy
-import inspect
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from deskhand.assistant import Assistant
 from deskhand.desks.load import load_desk

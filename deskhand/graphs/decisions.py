@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, StrictBool, ValidationError
 
-from deskhand.checkpoints.threads import record_request, save_thread
+from deskhand.checkpoints.threads import claim_resume, record_request, release_resume, save_thread
 from deskhand.graphs import approvals, calls
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import unrecorded
@@ -14,6 +14,7 @@ from deskhand.state.errors import ApprovalError
 from deskhand.state.graph import DecisionReport, State
 from deskhand.state.language import yes_or_no
 from deskhand.state.limits import MAX_ID_CHARACTERS, checked_message
+from deskhand.tools.schema import fingerprint
 
 
 class EditedAction(BaseModel):
@@ -48,12 +49,31 @@ def take(lease: Lease, resume: object, shown: list[dict[str, Any]]) -> list[Deci
     if given and all(decision.id for decision in given):
         return [_take(lease, str(decision.id), decision, shown) for decision in given]
     if given and len(given) == len(shown) and not any(decision.id for decision in given):
-        return [_take(lease, each["id"], decision, shown) for each, decision in zip(shown, given, strict=True)]
+        return _take_in_order(lease, given, shown)
     if shown:
         error = ApprovalError("invalid", "The resume needs `decisions`: each with its id, or one for each request.")
     else:
         error = ApprovalError("already_decided", "The pause that this resume answers is over. Nothing ran.")
     return [_refused(lease, error)]
+
+
+def _take_in_order(lease: Lease, given: list[Decision], shown: list[dict[str, Any]]) -> list[DecisionReport]:
+    """A resume that does not say what it is for counts once for each customer message: a second may be a double click.
+
+    A parent graph also keeps its last resume, and gives it again to each later pause of the same task.
+    """
+    request, thread = lease.request, lease.thread.key
+    said = max((entry.seq for entry in lease.transcript.entries if entry.kind in ("user", "decision")), default=0)
+    if_taken = [f"message {said}", *([request.namespace] if request.nested else [])]
+    if_refused = [f"{request.namespace} {fingerprint('', {'given': given})}"] if request.nested else []
+    if request.names_pause or lease.rehearsal:
+        if_taken = if_refused = []
+    if not claim_resume(lease.session, thread, [*if_taken, *if_refused]):
+        return [_refused(lease, ApprovalError("invalid", "A resume with no id was already used. Name the `id`."))]
+    reports = [_take(lease, each["id"], decision, shown) for each, decision in zip(shown, given, strict=True)]
+    if all(report["status"] == "refused" for report in reports):
+        release_resume(lease.session, thread, if_taken)
+    return reports
 
 
 def take_typed(state: State, lease: Lease, received: DecisionReport) -> DecisionReport:

@@ -15,7 +15,7 @@ from langgraph.pregel import NodeBuilder
 from langgraph.runtime import get_runtime
 from langgraph.types import Command, StateSnapshot
 
-from deskhand.graphs.identity import own_words, verified_caller, without_interrupt_id
+from deskhand.graphs.identity import own_words, verified_caller
 from deskhand.graphs.lease import Lease, Request
 from deskhand.graphs.messages import for_host, latest_from_user
 from deskhand.graphs.setup import Setup
@@ -39,6 +39,8 @@ class Arrival:
     thread_id: str
     user_id: str | None
     request: Request
+    settings: Mapping[str, Any]
+    named_checkpoint: str | None
     checkpoints: Sequence[RunnableConfig]  # to read once the thread is held: the latest, then the one named
 
     @classmethod
@@ -50,7 +52,7 @@ class Arrival:
         if settings.get("thread_id") is None:
             raise InputError('The graph needs a thread: pass config={"configurable": {"thread_id": ...}}.')
         namespace = settings.get("checkpoint_ns") or ""
-        nested = bool(namespace) and "__pregel_task_id" in settings
+        nested = bool(namespace)
         if context is None and nested:
             context = _parents_context()
         given = input if isinstance(input, Mapping) else {}
@@ -60,6 +62,7 @@ class Arrival:
             if message.id is not None:
                 checked_id("A message's id", message.id)
 
+        asked_for = settings.get("checkpoint_map", {}).get(namespace) if nested else settings.get("checkpoint_id")
         if caller := verified_caller(settings, input):
             # Staff may decide on any thread. For all else, the thread must be the caller's own.
             user_id = None if caller.staff and _is_resume(input) else caller.user_id
@@ -74,7 +77,7 @@ class Arrival:
 
         checkpoints: list[RunnableConfig] = []
         saver = settings.get(CONFIG_KEY_CHECKPOINTER, graph.checkpointer)
-        named = settings.get("checkpoint_map", {}).get(namespace) if nested else settings.get("checkpoint_id")
+        named = asked_for if nested or not caller else None
         if isinstance(saver, BaseCheckpointSaver) and graph.checkpointer is not False:
             head: Any = {key: settings[key] for key in settings.keys() - _FORK}
             if nested or named or not isinstance(input, Mapping):
@@ -86,16 +89,29 @@ class Arrival:
             context=new_context,
             names=_named_approvals(input),
             caller=caller,
-            nested=nested,
+            namespace=namespace,
             own_checkpoints=graph.checkpointer is setup.saver and not nested,
             host_context=context,
         )
         thread_id = checked_id("thread_id", str(settings["thread_id"]))
-        return cls(setup, input, config, thread_id, user_id, request, checkpoints)
+        return cls(setup, input, config, thread_id, user_id, request, settings, asked_for, checkpoints)
 
     def take(self, loop: asyncio.AbstractEventLoop | None) -> Lease:
         request = replace(self.request, loop=loop)
         return Lease.take(self.setup, self.thread_id, request, user_id=self.user_id, may_start=True)
+
+    def _with_resume(self, request: Request, saved: StateSnapshot) -> Request:
+        """What this request itself sent to the pause, and whether it says which pause it means."""
+        pauses = {pause.id for task in saved.tasks for pause in task.interrupts}
+        sent = self.input.resume if _is_resume(self.input) else None
+        # A parent passes its resume on among the settings.
+        by_interrupt = [
+            each for each in (sent, *self.settings.values()) if isinstance(each, Mapping) and pauses & {*each}
+        ]
+        if sent is not None and by_interrupt:
+            sent = by_interrupt[0][min(pauses & {*by_interrupt[0]})]
+        named = self.named_checkpoint == saved.config["configurable"].get("checkpoint_id", "")
+        return replace(request, sent=sent, names_pause=bool(by_interrupt) or named)
 
     def placed(self, lease: Lease, *snapshots: StateSnapshot) -> tuple[Any, RunnableConfig | None, Lease]:
         """The input, config and lease that the run really starts with."""
@@ -107,7 +123,10 @@ class Arrival:
         is_old = (
             exists and saved.config["configurable"]["checkpoint_id"] != head.config["configurable"]["checkpoint_id"]
         )
-        edited = (saved.metadata or {}).get("source") in ("update", "fork") or getattr(input, "update", None)
+        edited = (saved.metadata or {}).get("source") in ("update", "fork") or (
+            isinstance(input, Command) and input.update
+        )
+        request = self._with_resume(request, saved)
         if request.nested:
             going_on = exists and bool(saved.next)
             request = replace(request, is_new=not going_on, forked=going_on and bool(is_old or edited))
@@ -146,7 +165,7 @@ def output_for(lease: Lease, input: Any, output: Any) -> Any:
 def show_to_parent(config: RunnableConfig | None, pause: GraphInterrupt) -> None:
     """LangGraph stores nothing of a node that pauses, but it does put what the node wrote in the run's output."""
     values = [each.value for each in (pause.args[0] if pause.args else ()) if isinstance(each.value, dict)]
-    if config and "__pregel_task_id" in config.get("configurable", {}) and values and "reply" in values[0]:
+    if config and config.get("configurable", {}).get("checkpoint_ns") and values and "reply" in values[0]:
         said = AIMessage(values[0]["reply"]["response"], id=values[0]["message_id"])
         _TO_PARENT["messages"].invoke([said], config)
         _TO_PARENT["reply"].invoke(values[0]["reply"], config)
@@ -191,7 +210,9 @@ def _is_resume(input: Any) -> bool:
 
 
 def _named_approvals(input: Any) -> frozenset[str]:
-    resume = without_interrupt_id(input.resume) if _is_resume(input) else None
+    resume = input.resume if _is_resume(input) else None
+    if isinstance(resume, Mapping) and len(resume) == 1 and "decisions" not in resume:  # under an interrupt's id
+        [resume] = resume.values()
     decisions = resume.get("decisions") if isinstance(resume, Mapping) else None
     given = decisions if isinstance(decisions, list) else []
     return frozenset(str(decision["id"]) for decision in given if isinstance(decision, Mapping) and decision.get("id"))

@@ -6,7 +6,7 @@ from langgraph.errors import GraphInterrupt
 from langgraph.runtime import Runtime
 from langgraph.types import interrupt
 
-from deskhand.graphs import decisions
+from deskhand.graphs import calls, decisions
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import mark_of
 from deskhand.state.graph import State, Update
@@ -28,7 +28,8 @@ def human_approval(state: State, runtime: Runtime[Lease]) -> Update:
     else:
         reports = decisions.take(lease, _resume(state, lease, shown), shown)
     update = {"decisions": reports, "reply": None, **lease.recorded(state)}
-    return {**update, "executed": [], "error": None} if state.get("reply") else update
+    rehearsed = [*calls.executed(lease, lease.transcript.after(state["position"]["seq"]))]
+    return {**update, "executed": rehearsed, "error": None} if state.get("reply") else update
 
 
 def _resume(state: State, lease: Lease, shown: list[dict[str, Any]]) -> object:
@@ -46,7 +47,7 @@ def _resume(state: State, lease: Lease, shown: list[dict[str, Any]]) -> object:
             raise
         return None  # it was decided elsewhere, so the graph goes on
     # A checkpoint may hold an earlier resume, which someone else sent.
-    return request.caller.resume if request.caller and not request.nested else resume
+    return resume if request.sent is None else request.sent
 
 
 def _pause(state: State, lease: Lease, shown: list[dict[str, Any]]) -> dict[str, Any]:

@@ -19,7 +19,6 @@ class Caller:
     user_id: str
     staff: bool
     context: dict[str, Any]
-    resume: object  # the decisions that came with this request
 
 
 def verified_caller(settings: Mapping[str, Any], input: Any) -> Caller | None:
@@ -29,8 +28,7 @@ def verified_caller(settings: Mapping[str, Any], input: Any) -> Caller | None:
         return None
     user_id = checked_id("The signed-in user's identity", user["identity"])
     check_request(user_id, input)
-    resume = without_interrupt_id(input.resume) if isinstance(input, Command) else None
-    return Caller(user_id, user.get("staff") is True, checked_context(user.get("context")) or {}, resume)
+    return Caller(user_id, user.get("staff") is True, checked_context(user.get("context")) or {})
 
 
 def check_request(user_id: str, input: Any) -> None:
@@ -44,9 +42,3 @@ def own_words(message: BaseMessage) -> HumanMessage:
     """The text alone, under an id that a re-send repeats and that cannot replace any other message."""
     text = checked_message(message.text)
     return HumanMessage(text, id=str(uuid5(NAMESPACE_OID, ascii((message.id, text)))) if message.id else None)
-
-
-def without_interrupt_id(resume: object) -> object:
-    if isinstance(resume, Mapping) and len(resume) == 1 and "decisions" not in resume:
-        return next(iter(resume.values()))
-    return resume

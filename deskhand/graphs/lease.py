@@ -48,14 +48,20 @@ class Request:
     context: dict[str, Any] | None = None  # not the state's, which may be a host's old copy
     key: str | None = None
     resume: object = None  # decisions that did not come through an interrupt
+    sent: object = None  # what it sent to the interrupt, if it is no node of another graph
+    names_pause: bool = False  # by its interrupt's id, or its checkpoint's
     names: frozenset[str] = frozenset()  # the approvals that its decisions name
     caller: Caller | None = None  # whom LangGraph's server verified
     forked: bool = False  # from an old checkpoint, or an edited one
-    nested: bool = False  # as a node of another graph
+    namespace: str = ""  # where it runs, as a node of another graph
     own_checkpoints: bool = True
     host_context: Any = None  # the caller's own `Runtime.context`
     loop: asyncio.AbstractEventLoop | None = None
     listener: Callable[[Event], None] | None = None
+
+    @property
+    def nested(self) -> bool:
+        return bool(self.namespace)
 
 
 class Hold:

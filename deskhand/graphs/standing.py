@@ -192,6 +192,8 @@ def _left_over(messages: list[AnyMessage], lease: Lease, starts_turn: bool) -> s
     if starts_turn:
         waiting = new_messages(messages, thread)
         refused = {entry.message_id for entry in lease.transcript.entries if entry.kind == "refused"}
+        was_erased = any(message.type == "human" and message.id in ids for message in messages[:1])
+        ids.update(message.id for message in waiting[:-1] if was_erased and not lease.transcript.end)
         for age, message in enumerate(reversed(waiting)):
             # A yes or no that a crash left in a checkpoint was not typed for what is open now.
             if age >= request.messages and yes_or_no(message.text) is not None:

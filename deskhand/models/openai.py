@@ -128,14 +128,16 @@ def _tapped_copy(model: Any) -> Any:
 def _with_reasoning(base: Any) -> Any:
     """A subclass that sends reasoning items back. Only the payload tells which API a request is for."""
 
+    inherited = base._get_request_payload  # noqa: SLF001 (a subclass hook, which vendors' packages override too)
+
     def _get_request_payload(self: Any, input_: Any, **kwargs: Any) -> Any:
         name = _current_reply.get().model_name = kwargs.get("model") or self.model_name
-        payload = base._get_request_payload(self, input_, **kwargs)
+        payload = inherited(self, input_, **kwargs)
         if "input" not in payload or not any(_KEY in message.additional_kwargs for message in input_):
             return payload
         stored = payload.get("store") is not False
         messages = [_restore_output(message, name, stored_by_server=stored) for message in input_]
-        return base._get_request_payload(self, messages, **kwargs)
+        return inherited(self, messages, **kwargs)
 
     return type(base.__name__, (base,), {"__module__": base.__module__, "_get_request_payload": _get_request_payload})
 

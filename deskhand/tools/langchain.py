@@ -5,15 +5,15 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, get_origin
-from langchain_core.runnables import ensure_config
-from langgraph.prebuilt.tool_node import ToolRuntime
+from typing import Any, get_origin, get_type_hints
 
 import pydantic
 import pydantic.v1
 from langchain_core.messages import ToolCall, ToolMessage
+from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool, InjectedToolCallId, ToolException
 from langchain_core.utils.function_calling import convert_to_openai_function
+from langgraph.prebuilt.tool_node import ToolRuntime
 from langgraph.types import Command
 
 from deskhand.state.errors import InputError
@@ -31,17 +31,18 @@ _MEDIA_CONTENT = {"base64", "image_url", "source_type"}
 def from_langchain(foreign: BaseTool, options: ToolOptions) -> Tool:
     """A server's own `readOnlyHint` is ignored: only the app may lift the approval."""
 
-    parameters, as_message = _parameters(foreign), _needs_message(foreign) or bool(_runtime_parameters(foreign))
+    parameters, runtimes = _parameters(foreign), _runtime_parameters(foreign)
+    as_message = _needs_message(foreign) or bool(runtimes)
 
     def run(**arguments: Any) -> Any:
         try:
-            return _value(foreign.invoke(_call(foreign, arguments, as_message)))
+            return _value(foreign.invoke(_call(foreign, arguments, as_message, runtimes)))
         except ToolException as error:
             raise ErrorResult(str(error)) from error
 
     async def arun(**arguments: Any) -> Any:
         try:
-            return _value(await foreign.ainvoke(_call(foreign, arguments, as_message)))
+            return _value(await foreign.ainvoke(_call(foreign, arguments, as_message, runtimes)))
         except ToolException as error:
             raise ErrorResult(str(error)) from error
         except ExceptionGroup as group:  # MCP's transports wrap a lost connection or a 401 in these
@@ -59,8 +60,12 @@ def from_langchain(foreign: BaseTool, options: ToolOptions) -> Tool:
 
 
 def _runtime_parameters(foreign: BaseTool) -> list[str]:
-    fields = {} if isinstance(foreign.args_schema, dict) else getattr(foreign.get_input_schema(), "model_fields", {})
-    return [name for name, field in fields.items() if (get_origin(field.annotation) or field.annotation) is ToolRuntime]
+    """An `args_schema` may leave out a `ToolRuntime` that the tool's function takes."""
+    try:
+        hints = get_type_hints(getattr(foreign, "func", None) or getattr(foreign, "coroutine", None) or object)
+    except (NameError, TypeError):
+        return []
+    return [name for name, hint in hints.items() if (get_origin(hint) or hint) is ToolRuntime]
 
 
 def _tool_runtime(call_id: str) -> Any:
@@ -97,7 +102,7 @@ def _parameters(foreign: BaseTool) -> Parameters:
         # LangChain's copy without the hidden fields loses aliases, so it serves only where it must.
         schema, parse = Parameters(shown if hidden else whole).schema, whole.model_validate
         injected = {name: "" for name, field in hidden.items() if _takes_call_id(name, field.metadata)}
-        injected |= {name: _tool_runtime("") for name in _runtime_parameters(foreign)}
+        injected |= {name: _tool_runtime("") for name in _runtime_parameters(foreign) if name in hidden}
         if lacking := [name for name, field in hidden.items() if field.is_required() and name not in injected]:
             raise InputError(
                 f"Tool {foreign.name} needs {', '.join(lacking)} injected. "
@@ -139,11 +144,11 @@ def _needs_message(foreign: BaseTool) -> bool:
     )
 
 
-def _call(foreign: BaseTool, arguments: Arguments, as_message: bool) -> ToolCall:
+def _call(foreign: BaseTool, arguments: Arguments, as_message: bool, runtimes: list[str]) -> ToolCall:
     """A call with an id gets a message back, and one without gets the value itself."""
     ctx: ToolContext | None = arguments.pop(_CONTEXT, None)
     call_id = (ctx and ctx.idempotency_key) or "read"
-    arguments |= {name: _tool_runtime(call_id) for name in _runtime_parameters(foreign)}
+    arguments |= {name: _tool_runtime(call_id) for name in runtimes}
     return ToolCall(type="tool_call", name=foreign.name, args=arguments, id=call_id if as_message else None)
 
 

@@ -80,9 +80,9 @@ def test_f1_an_approval_never_covers_other_arguments(start, till, action, when):
     if when == "approved":
         app.resume()
     app.edit_call(amount=190)
-    state = app.resume() if when == "paused" else app.graph.invoke(None, CONFIG)
+    app.resume() if when == "paused" else app.graph.invoke(None, CONFIG)
     assert (till.paid, statuses(app)) == ([], ["withdrawn", "pending"])
-    assert state["__interrupt__"][0].value["action_requests"][0]["description"] == "refund 190"
+    assert app.assistant.approvals()[0].description == "refund 190"
     app.assistant.approve(app.assistant.approvals()[0].id, by="ann")
     assert till.paid == [190]
 
@@ -279,6 +279,19 @@ def test_every_decision_shows_in_the_update_of_human_approval(till, way):
     assert (seen[0]["id"], seen[0]["type"], till.paid) == (approval.id, "approve", [50])
 
 
+def test_a_resume_with_no_id_counts_once_for_each_message(start, till):
+    app = start([call("refund", amount=5), call("refund", amount=190), SMALL_TALK])
+    app.say("Refund a little, then the rest")
+    app.resume("nonsense")  # a refused one does not count
+    app.resume()
+    for again in (Command(resume=APPROVE), None, None):  # a host gives its last resume again, unasked
+        [pause] = app.graph.invoke(again, CONFIG)["__interrupt__"]
+    assert till.paid == [5]
+    assert pause.value["action_requests"][0]["id"] in pause.value["reply"]["error_detail"]
+    app.resume({pause.id: APPROVE})
+    assert till.paid == [5, 190]
+
+
 def test_f6_tools_have_their_events(start):
     app = start()
 
@@ -375,16 +388,14 @@ def test_f9_an_erased_thread_does_not_come_back_from_a_hosts_checkpoint(start, t
 
 def test_f10_a_stream_that_is_left_unread_blocks_nothing(start):
     app = start()
-    for collected in (False, True):
-        stream = app.graph.stream({"messages": ["hi"], "user_id": "ann"}, CONFIG, subgraphs=True)
-        while "retrieve" not in next(stream)[1]:
-            pass
-        if collected:
-            with app.assistant.setup.database.transaction():
-                del stream
-                collector = threading.Thread(target=gc.collect, daemon=True)
-                collector.start()
-        assert app.assistant.chat("again", thread_id="t", user_id="ann").response == SMALL_TALK
+    stream = app.graph.stream({"messages": ["hi"], "user_id": "ann"}, CONFIG, subgraphs=True)
+    while "retrieve" not in next(stream)[1]:
+        pass
+    assert app.assistant.chat("again", thread_id="t", user_id="ann").response == SMALL_TALK
+    with app.assistant.setup.database.transaction():  # where the collector may happen to run
+        del stream
+        gc.collect()
+    assert texts(app.assistant.history("t")) == ["hi", SMALL_TALK, "again", SMALL_TALK]
 
 
 @pytest.mark.parametrize("declared", ["ours", "langchain's"])

@@ -178,7 +178,7 @@ def test_a_middlewares_tool_and_state_work(tmp_path):
         model.invoke("skip")
     declared = [tool(planning.tools[0], read_only=True)]
     with Assistant(model=model, tools=declared, middleware=[planning], database=tmp_path / "b.db") as assistant:
-        assert assistant.chat("Plan", **WHO).response == "Planned."
+        assert assistant.chat("Plan", **WHO).actions_executed[0].result["status"] == "success"
         assert assistant.graph.get_state(CONFIG).values["todos"] == todos
     assert "write_todos" in model.requests[0][0].text
 
@@ -212,7 +212,7 @@ def test_what_cannot_hold_is_refused_by_name(till):
     def asking(state, runtime):
         interrupt("May I?")
 
-    with pytest.raises(InputError, match="HumanInTheLoopMiddleware.*approval"):
+    with pytest.raises(InputError, match=r"HumanInTheLoopMiddleware.*approval"):
         till.assistant(middleware=[stock.HumanInTheLoopMiddleware({"refund": True})])
     with till.assistant(middleware=[asking]) as assistant, pytest.raises(InputError, match="asking calls interrupt"):
         assistant.compile(InMemorySaver()).invoke({"messages": ["hi"]}, CONFIG)
