@@ -3,13 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import pytest
-from deskhand.server.privacy import seen_by
 from prometheus_client.parser import text_string_to_metric_families
 from pydantic import BaseModel
 
 from deskhand import Source, Step, Workflow, tool
 from deskhand.checkpoints.threads import Thread
 from deskhand.checkpoints.traces import Outcome, record_outcome
+from deskhand.server.service import seen_by
 from deskhand.server.tokens import Identity
 from deskhand.state.errors import ModelError
 from deskhand.state.replies import Event
