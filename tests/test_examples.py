@@ -12,6 +12,7 @@ PRINTS = {
     "create_user.py": ["SCHEMA_VALIDATION_FAILED", "Before the approval: {}", "After it: {'sam_doe'", "'viewer'}}"],
     "own_backend.py": ["FILE-", "On disk: ", '"priority":"high"'],
     "inside_your_graph.py": ["Paused on unsubscribe with subscribers: ['u1']", "Resumed, with subscribers: []"],
+    "decided_elsewhere.py": ["still waits at ('desk',)", "up: Done", "Paid [300], and your next node asks: How did"],
 }
 
 

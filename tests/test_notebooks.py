@@ -16,6 +16,10 @@ SHOWS_IN_ORDER = {
     "3-tool-and-workflow": ["Cedar", IMAGE, "lunch: failed", "free: success", "Booked: ['Cedar on 2031-03-10']"],
     "4-your-documents": ["Added: 3", "140 euros", "found nothing", "t3", "4%", "Updated: 1, unchanged: 2", "160 euros"],
     "5-traces-and-metrics": ["quote_delivery: 8 calls, 75% succeeded", IMAGE, IMAGE, "{'item': 7}"],
+    "6-as-a-graph": [
+        *("retrieve: ", "decide: messages", "respond: ", "('act',) with {'euros': 50}", "40 euros waits for customer"),
+        *("Paid: [40]", "{'euros': 90} rehearsed and paid: [40]", "'Refund 50', 'Thanks']", "Rehearsal: False"),
+    ],
 }
 NAMES = sorted({*SHOWS_IN_ORDER, *(path.stem for path in NOTEBOOKS.glob("*.ipynb"))})
 
