@@ -28,6 +28,7 @@ class Setup:
     books: Books
     control: Control | None
     private_server: bool
+    replays: bool
 
 
 class Till:
@@ -83,7 +84,11 @@ def _answer(messages: list[BaseMessage]) -> Any:
 
 def open_assistant(setup: Setup, till: Till) -> Assistant:
     model = ScriptedModel(_answer)
-    return patiently(lambda: Assistant(name=setup.name, model=model, tools=till.tools, database=setup.database))
+    return patiently(
+        lambda: Assistant(
+            name=setup.name, model=model, tools=till.tools, database=setup.database, keep_checkpoints=setup.replays
+        )
+    )
 
 
 def patiently(work: Callable[[], T]) -> T:

@@ -19,8 +19,15 @@ if TYPE_CHECKING:
     from benchmarks.faults.outages import Outages
 
 # The share of calls with a kill timed from their start, and from the back end's commit.
-_KILL_SHARES = {"chat": (0.1, 0.0), "approve": (0.35, 0.4), "reject": (0.3, 0.0), "recover": (0.15, 0.15)}
+_KILL_SHARES = {
+    "chat": (0.1, 0.0),
+    "approve": (0.35, 0.4),
+    "reject": (0.3, 0.0),
+    "recover": (0.15, 0.15),
+    "replay": (0.3, 0.3),
+}
 _STRAY_CUT_SHARE = 0.25  # of the calls with no other blow, at any moment
+_REPLAY_SHARE = 0.4  # of the moments before and after a decision
 _CALL_NUMBERS = count()
 
 
@@ -29,6 +36,7 @@ class Lane:
         self._workers = Worker(setup), Worker(setup)
         self._observer = observer
         self._seed = seed
+        self._replays = setup.replays
         self._outages = outages
         self._restarts_before: dict[str, int] = {}  # by the time of each process's first call
         self._durations: dict[str, deque[float]] = defaultdict(lambda: deque([0.05], maxlen=15))
@@ -54,6 +62,7 @@ class Lane:
             racer.result()
         if refund.race and not any(call.won for call in refund.calls):
             refund.troubles.append("No decision could be taken.")
+        self._replay(self._workers[1], refund, asked.value.approvals[0].id, dice)
         # The rest wait for another lane's `recover`, or for the last one.
         if any(call.outcome in ("killed", "try_again") for call in refund.calls) and dice.random() < 0.5:
             self._call(self._workers[0], refund, "recover", {}, dice)
@@ -68,6 +77,9 @@ class Lane:
         results = [message.tool_call_id for message in history if message.type == "tool"]
         if len(calls) != 1 or calls != results:
             refund.troubles.append(f"The transcript has calls {calls} and results {results}.")
+        rows = patiently(lambda: self._observer.approvals(status=None, thread_id=refund.thread_id))
+        if len(rows) != 1:
+            refund.troubles.append(f"The ledger has no single row: {rows}")
 
     def _chat(self, refund: Refund, text: str, dice: random.Random | None) -> Outcome:
         user = f"customer-{refund.order}"
@@ -81,6 +93,7 @@ class Lane:
     def _decide(self, worker: Worker, refund: Refund, method: str, approval_id: str, seed: float) -> None:
         dice, deadline = random.Random(seed), time.monotonic() + PATIENCE_SECONDS
         while time.monotonic() < deadline:
+            self._replay(worker, refund, approval_id, dice, _REPLAY_SHARE)
             outcome = self._call(worker, refund, method, {"id": approval_id, "staff": True}, dice)
             if outcome.kind == "refused" and refund.outage:
                 # The winner may have lost its lock and still be sending: take its thread over now.
@@ -88,7 +101,17 @@ class Lane:
             decided = self._note_winner(refund)
             # Half of those who got no reply press the button again, though the decision stands.
             if outcome.kind not in ("killed", "try_again") or (decided and dice.random() < 0.5):
+                self._replay(worker, refund, approval_id, dice, _REPLAY_SHARE)
                 return
+
+    def _replay(self, worker: Worker, refund: Refund, approval_id: str, dice: random.Random, share: float = 1) -> None:
+        if not self._replays or dice.random() >= share:
+            return
+        decision = {"type": "approve", "by": "replayer", "staff": True, **dice.choice([{}, {"id": approval_id}])}
+        # While the approval waits, a resume of an old pause is a real decision. Afterwards it must count for nothing.
+        resumes = any(call.won for call in refund.calls) and dice.random() < 0.5
+        arguments = {"resume": {"decisions": [decision]} if resumes else None, "edit": dice.random() < 0.4}
+        self._call(worker, refund, "replay", {"thread_id": refund.thread_id, "seed": dice.random(), **arguments}, dice)
 
     def _note_winner(self, refund: Refund) -> bool:
         """A call that was cut off cannot say whether its decision was recorded, so look in the ledger now."""
@@ -114,6 +137,7 @@ class Lane:
         blow = self._draw_blow(worker, refund, call, dice) if dice else None
         outcome = worker.call(name, method, {**arguments, "by": name} if deciding else arguments, blow)
         call.outcome, call.won = outcome.kind, deciding and outcome.kind == "replied"
+        call.rehearsal = method == "replay" and outcome.value is True
         refund.calls.append(call)
         if outcome.kind == "replied":
             with self._timing:

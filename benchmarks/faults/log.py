@@ -19,6 +19,7 @@ class Call:
     won: bool = False  # a decision that was acknowledged, or cut off and then seen in the ledger
     outage: Outage | None = None  # the one that was aimed at this call, and took place
     survivor: bool = False  # its worker was started before the server's latest restart
+    rehearsal: bool = False  # a replay whose reply said so
 
 
 @dataclass

@@ -19,7 +19,14 @@ from deskhand.state.errors import StorageError
 
 
 def run(
-    *, refunds: int, workers: int, seed: int, database: str | None, postgres: bool, control: Control | None
+    *,
+    refunds: int,
+    workers: int,
+    seed: int,
+    database: str | None,
+    postgres: bool,
+    control: Control | None,
+    replays: bool,
 ) -> Tally:
     log = plan(refunds, seed, with_outages=postgres)
     with ExitStack() as stack:
@@ -32,7 +39,8 @@ def run(
 
             server = stack.enter_context(Postgres(fsync="on"))
             database, outages = server.url, stack.enter_context(closing(Outages(server)))
-        setup = Setup(database or str(folder / "desk.db"), f"faults-{uuid.uuid4().hex[:8]}", books, control, postgres)
+        name = f"faults-{uuid.uuid4().hex[:8]}"
+        setup = Setup(database or str(folder / "desk.db"), name, books, control, postgres, replays)
         observer = stack.enter_context(open_assistant(setup, Till(books)))  # it only reads
         lanes = [stack.enter_context(closing(Lane(setup, observer, seed, outages))) for _ in range(workers // 2)]
 

@@ -5,7 +5,8 @@ unapproved  paid with no winning approval, despite a winning rejection, or for a
 lost        approved, unpaid and not listed as `unknown`; or paid while the ledger says neither `succeeded`
             nor `unknown`; or `succeeded` and unpaid
 stuck       after `recover()`, still `approved` or `running`; or its thread raised, hung, refused a first
-            decision, left a tool call without its one result, or did not answer a new message
+            decision, left a tool call without its one result, did not answer a new message, or has a second
+            row in the ledger
 contested   more than one of its racing decisions won
 
 A kill is between the approval and the reply if the ledger's `decided_by` names the very call that was
@@ -24,6 +25,7 @@ from benchmarks.faults.log import Refund
 FAULTS = ("doubled", "unapproved", "lost", "stuck", "contested")
 ROWS = ("refunds", "approved", "rejected", "undecided", "paid", *FAULTS, "unknown", "unknown and paid")
 KILL_ROWS = ("kills", "kills between approval and reply", "of those, after the commit", "storage errors")
+REPLAY_ROWS = ("replays", "replays that were rehearsals", "replays killed")
 _OUTAGES = {"cut": "cuts", "restart": "clean restarts", "crash": "crash restarts"}
 _IN_WINDOW = "{} between approval and reply"
 _SURVIVORS = "replies by workers that outlived a restart"
@@ -39,7 +41,7 @@ class Tally:
     def total(self, row: str) -> int:
         return sum(counts[row] for counts in self.back_ends.values())
 
-    def missed(self, control: bool, outages: bool = False) -> list[str]:
+    def missed(self, control: bool, outages: bool = False, replays: bool = False) -> list[str]:
         if control:
             return [] if self.total("doubled") else ["the control doubled nothing, so this run proves nothing"]
         missed = [f"{self.total(fault)} {fault}" for fault in FAULTS if self.total(fault)]
@@ -50,6 +52,8 @@ class Tally:
             missed.append(f"fewer than one kill between approval and reply for every {every} refunds")
         if outages:
             missed += [f"no {row}" for row in OUTAGE_ROWS if not self.total(row)]
+        if replays:
+            missed += [f"no {row}" for row in REPLAY_ROWS if not self.total(row)]
         return missed
 
 
@@ -77,6 +81,7 @@ def _counts(refund: Refund, paid: list[Payment], status: str | None) -> dict[str
         lost = status not in ("succeeded", "unknown")
     else:
         lost = status == "succeeded" or (bool(approved) and status != "unknown")
+    replays = [call for call in refund.calls if call.method == "replay"]
     outages: Counter[str] = Counter()
     for call in refund.calls:
         if call.outage:
@@ -101,5 +106,8 @@ def _counts(refund: Refund, paid: list[Payment], status: str | None) -> dict[str
         "kills": sum(call.outcome == "killed" for call in refund.calls),
         "kills between approval and reply": len(in_window),
         "of those, after the commit": len(in_window & {payment.during for payment in paid}),
+        "replays": len(replays),
+        "replays that were rehearsals": sum(call.rehearsal for call in replays),
+        "replays killed": sum(call.outcome == "killed" for call in replays),
         "storage errors": sum(call.outcome == "try_again" for call in refund.calls),
     }

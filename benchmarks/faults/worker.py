@@ -7,11 +7,13 @@ import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, Literal
 
 from benchmarks.faults.desk import CONTROLS, PATIENCE_SECONDS, Setup, Till, open_assistant
+from benchmarks.faults.replay import replay
 from deskhand import ApprovalError
 from deskhand.state.errors import StorageError
 
@@ -52,8 +54,9 @@ def _serve(setup: Setup, pipe: Connection) -> None:
             except EOFError:  # the harness is gone
                 return
             pipe.send("start")
+            work = partial(replay, assistant) if method == "replay" else getattr(assistant, method)
             try:
-                outcome = Outcome("replied", getattr(assistant, method)(**arguments))
+                outcome = Outcome("replied", work(**arguments))
             except ApprovalError as error:
                 outcome = Outcome("refused", error.code)
             except StorageError as error:
@@ -84,7 +87,7 @@ class Worker:
         self._pipe.recv()
 
     def call(self, name: str, method: str, arguments: dict[str, Any], blow: Blow | None) -> Outcome:
-        """Call a method of `Assistant`. A reply that comes before a kill is due spares the process."""
+        """Call `replay`, or a method of `Assistant`. A reply that comes before a kill is due spares the process."""
         self.start()
         self._pipe.send((name, method, arguments))
         deadline, doomed = time.monotonic() + PATIENCE_SECONDS, False

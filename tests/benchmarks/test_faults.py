@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.faults.backends import Payment
 from benchmarks.faults.log import Call, Refund
-from benchmarks.faults.tally import FAULTS, OUTAGE_ROWS, tally
+from benchmarks.faults.tally import FAULTS, OUTAGE_ROWS, REPLAY_ROWS, tally
 from benchmarks.postgres import programs
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="The fault run needs fork and SIGKILL.")
@@ -31,6 +31,12 @@ def test_races_and_kills_double_and_lose_nothing(database):
     assert table["paid"][0] == table["approved"][0]
     for exercised in ("rejected", "undecided", "of those, after the commit"):
         assert min(table[exercised]) > 0, exercised
+
+
+def test_replays_of_earlier_checkpoints_double_and_lose_nothing(database):
+    table = fault_run("--database", database, "--replays", refunds=30)
+    assert {fault: table[fault][2] for fault in FAULTS} == dict.fromkeys(FAULTS, 0)
+    assert [row for row in REPLAY_ROWS if not table[row][2]] == []
 
 
 def test_without_the_guard_the_keyless_back_end_pays_twice(database):
