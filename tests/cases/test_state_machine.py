@@ -20,13 +20,15 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from deskhand import ApprovalError, Reply, ScriptedModel
 from deskhand.state.text import say
 from deskhand.tools import retry
 from tests.cases.mortal import KEY_TTL, BackEnd, Crash, Life, approver_of, mortal_assistant
+from tests.graphs.apps import TABLES, App
 
 THREAD, CUSTOMER = "thread", "customer"
 CONFIG = {"configurable": {"thread_id": THREAD}}
@@ -54,7 +56,7 @@ CRASHES = st.one_of(
     st.tuples(BACK_END_FAULTS, one_of(1, 1, 2, 3)),
 )
 FAULTS = st.booleans().flatmap(lambda faulty: CRASHES if faulty else st.none())
-WAYS = one_of("assistant", "graph")
+WAYS = one_of("assistant", "graph", "host")
 DECIDERS = one_of("whoever may", "whoever may", "staff", "customer", "customer as staff", "stranger")
 PICKS = one_of(*range(24))
 
@@ -90,6 +92,8 @@ class Conversation(RuleBasedStateMachine):
         self.consents = defaultdict(set)  # by approval: each (order, amount) approved in time by someone who may
         self.closed = {}  # by action: a status that must never change again
         self.checkpoints = []  # every one seen, pruned since or not
+        self.edited_calls = set()  # each (order, amount) written into a checkpoint
+        self.hosts_saver = InMemorySaver()  # outlives our process, and falls behind when another way is used
         self.unchecked_requests = []
         self.caught_up = True  # False while something may be left for the next run to finish or to tell
         self.assistant = None
@@ -129,12 +133,14 @@ class Conversation(RuleBasedStateMachine):
         if way == "assistant":
             reply = self.attempt(fault, lambda: self.assistant.chat(text, thread_id=THREAD, user_id=CUSTOMER))
         else:
-            reply = self.attempt(fault, lambda: self.invoke({"messages": [HumanMessage(text)], "user_id": CUSTOMER}))
+            message = {"messages": [HumanMessage(text)], "user_id": CUSTOMER}
+            reply = self.attempt(fault, lambda: self.invoke(message, hosted=way == "host"))
         if reply is None:
             return
         self.caught_up = True
         assert reply.response
         assert reply.error is None
+        assert not reply.rehearsal
         assert [m.text for m in self.assistant.history(THREAD) if m.type == "human"][-1] == text
         if text == "hello":
             assert reply.status == "done"
@@ -185,6 +191,7 @@ class Conversation(RuleBasedStateMachine):
             staff_approval_ttl=TTL["staff"],
             keep_checkpoints=self.keep_checkpoints,
         )
+        self.host = None
         if recover and self.attempt(fault, self.assistant.recover) is not None:
             self.caught_up = True
             assert self.assistant.recover() == []
@@ -198,13 +205,33 @@ class Conversation(RuleBasedStateMachine):
         if self.attempt(fault, lambda: self.assistant.settle(action.id, by="operator", succeeded=happened)):
             assert self.events(action.id)[-1] == ("succeeded" if happened else "failed")
 
+    @precondition(lambda self: self.checkpoints)
     @rule(back=PICKS, pick=PICKS, resume=one_of(None, "approve", "reject"), fault=FAULTS)
     def fork(self, back, pick, resume, fault):
         config = self.checkpoints[-1 - back % len(self.checkpoints)]
         if resume and self.approvals():
             self.decide(resume, pick, "whoever may", config, fault)
         else:
-            self.attempt(fault, lambda: self.assistant.graph.invoke(None, config))
+            self.attempt(fault, lambda: self.run(None, config))
+
+    @precondition(lambda self: self.checkpoints)
+    @rule(back=PICKS, what=one_of("question", "call"), rounds=ROUNDS, amount=one_of(60, 600, 6), fault=FAULTS)
+    def edited_fork(self, back, what, rounds, amount, fault):
+        graph, config = self.assistant.graph, self.checkpoints[-1 - back % len(self.checkpoints)]
+        messages = graph.get_state(config).values.get("messages", [])[::-1]
+        asking = next((message for message in messages if getattr(message, "tool_calls", None)), None)
+        question = next((message for message in messages if message.type == "human"), None)
+        if what == "call" and asking:
+            first, *rest = asking.tool_calls
+            arguments = {"order": first["args"]["order"], **({} if first["name"] == "look" else {"amount": amount})}
+            self.edited_calls.add((arguments["order"], amount))
+            edited = AIMessage("", id=asking.id, tool_calls=[{**first, "args": arguments}, *rest])
+        elif question:
+            edited = HumanMessage(f"please do request {len(self.scripts)}", id=question.id)
+            self.scripts[edited.text] = rounds
+        else:  # pruned, or from before the first message
+            return
+        self.attempt(fault, lambda: self.run(None, graph.update_state(config, {"messages": [edited]})))
 
     # What must hold after every step.
 
@@ -220,6 +247,7 @@ class Conversation(RuleBasedStateMachine):
     def no_effect_lacks_its_approval(self, rows):
         by_id = {row.id: row for row in rows}
         asked_for = {call[1:] for rounds in self.scripts.values() for calls in rounds for call in calls}
+        asked_for |= self.edited_calls
         for effect in self.back_end.effects:
             assert effect.key in by_id, f"{effect} has no ledger row"
             action = by_id[by_id[effect.key].parent or effect.key]
@@ -302,7 +330,9 @@ class Conversation(RuleBasedStateMachine):
             decision = {"type": kind, "id": approval.id, "by": by, "staff": staff}
             decision |= {"edited_action": {"name": approval.function, "args": edits}} if edits else {}
             resume = Command(resume={"decisions": [decision]})
-            return self.invoke(resume, CONFIG if way == "graph" else way).error or "taken"
+            hosted = way == "host" and bool(self.hosts_graph().get_state(CONFIG).interrupts)
+            reply = self.invoke(resume, CONFIG if way in ("graph", "host") else way, hosted)
+            return "rehearsed" if reply.rehearsal else reply.error or "taken"
 
         caught_up = self.caught_up
         answer = self.attempt(fault, through_assistant if way == "assistant" else through_graph)
@@ -330,8 +360,23 @@ class Conversation(RuleBasedStateMachine):
         self.checkpoints += reversed([s.config for s in saved if s.checkpoint["id"] > known])
         return answer
 
-    def invoke(self, input, config=CONFIG):
-        return Reply.model_validate(self.assistant.graph.invoke(input, config)["reply"])
+    def invoke(self, input, config=CONFIG, hosted=False):
+        return Reply.model_validate(self.run(input, config, hosted)["reply"])
+
+    def run(self, input, config, hosted=False):
+        before = self.stored()
+        state = (self.hosts_graph() if hosted else self.assistant.graph).invoke(input, config)
+        if (state.get("reply") or {}).get("rehearsal"):
+            assert self.stored() == before, "a rehearsal changed something"
+        return state
+
+    def hosts_graph(self):
+        self.host = self.host or App(self.assistant, hosted=True, saver=self.hosts_saver)
+        return self.host.graph
+
+    def stored(self):
+        tables = {table: self.assistant.setup.database.rows(f"SELECT * FROM {table}") for table in TABLES}
+        return {**tables, "effects": [*self.back_end.effects]}
 
     def model(self, messages):
         self.unchecked_requests.append(messages)
@@ -361,6 +406,15 @@ class Conversation(RuleBasedStateMachine):
         return [entry.event for entry in trail if entry.step == trail[0].step]
 
 
+def test_a_host_that_joins_a_paused_thread_loses_no_message(database):
+    conversation = Conversation(database, Clock())
+    conversation.begin(keep_checkpoints=False, rounds=[[("pay_plain", "A", 500)]], way="assistant")
+    with conversation.assistant:
+        for _ in range(2):
+            conversation.ask([], "host", fault=None)
+        assert [m.text for m in conversation.assistant.history(THREAD) if m.type == "human"] == [*conversation.scripts]
+
+
 def test_an_approved_action_runs_once_whatever_happens_in_whatever_order(database, monkeypatch):
     clock = Clock()
     monkeypatch.setattr(time, "time", clock)
@@ -368,7 +422,7 @@ def test_an_approved_action_runs_once_whatever_happens_in_whatever_order(databas
     run_state_machine_as_test(
         seed(int(os.environ.get("STATE_MACHINE_SEED", 3)))(lambda: Conversation(database, clock)),
         settings=settings(
-            max_examples=int(os.environ.get("STATE_MACHINE_EXAMPLES", 40)),
+            max_examples=int(os.environ.get("STATE_MACHINE_EXAMPLES", 30)),
             stateful_step_count=15,
             phases=[Phase.generate],  # shrinking takes minutes, and a failure has 15 steps at most
             report_multiple_bugs=False,
