@@ -332,6 +332,8 @@ class Conversation(RuleBasedStateMachine):
             resume = Command(resume={"decisions": [decision]})
             hosted = way == "host" and bool(self.hosts_graph().get_state(CONFIG).interrupts)
             reply = self.invoke(resume, CONFIG if way in ("graph", "host") else way, hosted)
+            if hosted and approval not in still_open:  # a host that is behind goes on, with no error
+                return reply.error or "caught up"
             return "rehearsed" if reply.rehearsal else reply.error or "taken"
 
         caught_up = self.caught_up
