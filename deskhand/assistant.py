@@ -14,7 +14,7 @@ from langchain_core.tools import BaseTool
 from langchain_core.vectorstores import VectorStore
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
-from deskhand import admin
+from deskhand import admin, workers
 from deskhand.checkpoints.database import open_database
 from deskhand.checkpoints.saver import DeskSaver
 from deskhand.graphs.graph import NODES, build_graph
@@ -28,7 +28,6 @@ from deskhand.models.choose import choose_model
 from deskhand.state.errors import InputError
 from deskhand.state.limits import checked_id
 from deskhand.state.replies import Event, Reply
-from deskhand.tools import workers
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import Tool, tool
 from deskhand.tools.workflow import Workflow

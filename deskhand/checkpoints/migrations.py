@@ -145,6 +145,7 @@ CREATE TABLE notices (
 
 _VERSION_4 = """
 ALTER TABLE transcript ADD COLUMN rewritten TEXT;
+ALTER TABLE threads ADD COLUMN for_middleware TEXT NOT NULL DEFAULT '{{}}';
 
 CREATE TABLE resumes (
     thread TEXT NOT NULL,

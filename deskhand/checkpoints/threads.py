@@ -32,6 +32,7 @@ class Thread:
     language: Language = "en"
     busy: bool = False  # from a run's first node until its checkpoint is saved
     handed_off: bool = False
+    for_middleware: dict[str, Any] = field(default_factory=dict)  # its state, where the graph is a host's node
 
     @cached_property
     def key(self) -> str:
@@ -40,7 +41,7 @@ class Thread:
 
 def load_thread(session: Session, desk: str, thread_id: str) -> Thread | None:
     for row in session.rows("SELECT * FROM threads WHERE key = ?", thread_key(desk, thread_id)):
-        flags = bool(row["busy"]), bool(row["handed_off"])
+        flags = bool(row["busy"]), bool(row["handed_off"]), json.loads(row["for_middleware"])
         return Thread(desk, thread_id, row["user_id"], json.loads(row["context"]), row["language"], *flags)
     return None
 
@@ -49,11 +50,12 @@ def save_thread(session: Session, thread: Thread) -> None:
     now = time.time()
     session.execute(
         """INSERT INTO threads (key, desk, thread_id, user_id, context, language, busy, handed_off,
-                                created_at, updated_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                                for_middleware, created_at, updated_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
            ON CONFLICT (key) DO UPDATE SET context = excluded.context, language = excluded.language,
-               busy = excluded.busy, handed_off = excluded.handed_off, updated_at = excluded.updated_at""",
+               busy = excluded.busy, handed_off = excluded.handed_off,
+               for_middleware = excluded.for_middleware, updated_at = excluded.updated_at""",
         *(thread.key, thread.desk, thread.thread_id, thread.user_id, json_text(thread.context)),
-        *(thread.language, int(thread.busy), int(thread.handed_off), now, now),
+        *(thread.language, int(thread.busy), int(thread.handed_off), json_text(thread.for_middleware), now, now),
     )
 
 

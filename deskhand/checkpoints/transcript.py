@@ -202,6 +202,10 @@ class Transcript:
         return []
 
 
+def last_seq(session: Session, thread: str) -> int:
+    return int(session.rows("SELECT MAX(seq) AS seq FROM transcript WHERE thread = ?", thread)[0]["seq"] or 0)
+
+
 def whole_transcript(session: Session, thread: str) -> list[Entry]:
     return [_entry(row) for row in session.rows("SELECT * FROM transcript WHERE thread = ? ORDER BY seq", thread)]
 

@@ -7,6 +7,7 @@ from concurrent.futures import Future, wait
 from contextlib import ExitStack, suppress
 from functools import partial
 
+from deskhand import workers
 from deskhand.assistant import Assistant
 from deskhand.cli.checks import Finding, check_backend, check_database, check_index, check_model
 from deskhand.connectors.desk import load_connected
@@ -18,7 +19,6 @@ from deskhand.knowledge import Knowledge
 from deskhand.models.choose import choose_model, environment_names_a_model
 from deskhand.state.errors import DeskhandError, InputError
 from deskhand.state.home import home
-from deskhand.tools import workers
 
 SECONDS = 60.0  # for opening the desk, and again for the checks
 _CLOSING_SECONDS = 2

@@ -7,9 +7,9 @@ from typing import Any
 
 import httpx
 
+from deskhand.backoff import retry_after
 from deskhand.connectors.client import Pause, checked_url, new_client
 from deskhand.state.errors import DeskhandError, InputError
-from deskhand.tools.backoff import retry_after
 
 __all__ = ["Slack"]
 

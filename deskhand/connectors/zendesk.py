@@ -12,11 +12,11 @@ from typing import Any, Literal, TypeVar
 import httpx
 from pydantic import BaseModel, TypeAdapter
 
+from deskhand.backoff import retry_after
 from deskhand.connectors.client import NOT_SENT, Pause, checked_token, checked_url, new_client
 from deskhand.connectors.zendesk_ticket import StoredTicket, ticket_fields
 from deskhand.desks.backends import NewTicket, RefusedError, Ticket, UnavailableError
 from deskhand.state.errors import DeskhandError, InputError
-from deskhand.tools.backoff import retry_after
 
 __all__ = ["Zendesk"]
 

@@ -6,7 +6,7 @@ from deskhand.graphs import approvals, calls
 from deskhand.graphs.hooks import for_tools
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.reply import conclude
-from deskhand.state.graph import State, Update
+from deskhand.state.graph import State, Update, has_decisions
 
 
 def act(state: State, runtime: Runtime[Lease]) -> Update:
@@ -29,7 +29,6 @@ def act(state: State, runtime: Runtime[Lease]) -> Update:
         "searched": lease.services.keys_found(lease.session, state),
         "reply": None,
     }
-    has_decisions = any(decision["status"] == "received" for decision in state.get("decisions", ()))
-    if lease.transcript.open_calls() and not (workflow or has_decisions):
+    if lease.transcript.open_calls() and not (workflow or has_decisions(state)):
         update["reply"] = conclude({**state, **update}, lease)  # type: ignore[typeddict-item]
     return {**update, **lease.recorded(state)}

@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.config import get_config
 
+from deskhand import workers
 from deskhand.checkpoints.traces import Outcome, record_outcome, timed
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import DRAFT, marked
@@ -16,7 +17,6 @@ from deskhand.models.call import ModelCaller
 from deskhand.state.errors import ModelError
 from deskhand.state.graph import State, Update
 from deskhand.state.text import say
-from deskhand.tools import workers
 
 logger = logging.getLogger("deskhand")
 

@@ -3,6 +3,7 @@
 from langchain_core.messages import BaseMessage
 from langgraph.runtime import Runtime
 
+from deskhand import workers
 from deskhand.graphs.asking import aask, ask, drafted
 from deskhand.graphs.hooks import around_model
 from deskhand.graphs.lease import Lease
@@ -10,8 +11,7 @@ from deskhand.graphs.messages import draft
 from deskhand.graphs.prompt import prompt
 from deskhand.graphs.reply import direct_answers, ending_the_turn_on_error
 from deskhand.state.errors import ModelError
-from deskhand.state.graph import State, Update
-from deskhand.tools import workers
+from deskhand.state.graph import State, Update, has_decisions
 
 
 def decide(state: State, runtime: Runtime[Lease]) -> Update:
@@ -50,7 +50,6 @@ async def adecide(state: State, runtime: Runtime[Lease]) -> Update:
 
 def _is_the_models_turn(state: State, lease: Lease) -> bool:
     has_work = state["position"]["open_calls"] or any(each["status"] != "pending" for each in state["approvals"])
-    has_decisions = any(decision["status"] == "received" for decision in state.get("decisions", ()))
-    if has_work or has_decisions or state.get("error") or draft(state) or lease.thread.handed_off:
+    if has_work or has_decisions(state) or state.get("error") or draft(state) or lease.thread.handed_off:
         return False
     return lease.transcript.awaits_answer() and not direct_answers(lease).ends_turn

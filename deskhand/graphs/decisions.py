@@ -37,6 +37,9 @@ class Resume(BaseModel):
 
 RESUME_SCHEMA = Resume.model_json_schema()
 
+_SHAPE = "The resume needs `decisions`: each with its id, or one for each request."
+_UNNAMED = "This resume has no id, and may have been meant for another pause. Name the `id`."
+
 
 def take(lease: Lease, resume: object, shown: list[dict[str, Any]]) -> list[DecisionReport]:
     if resume is None:
@@ -48,13 +51,11 @@ def take(lease: Lease, resume: object, shown: list[dict[str, Any]]) -> list[Deci
         given = []
     if given and all(decision.id for decision in given):
         return [_take(lease, str(decision.id), decision, shown) for decision in given]
-    if given and len(given) == len(shown) and not any(decision.id for decision in given):
-        return _take_in_order(lease, given, shown)
-    if shown:
-        error = ApprovalError("invalid", "The resume needs `decisions`: each with its id, or one for each request.")
-    else:
-        error = ApprovalError("already_decided", "The pause that this resume answers is over. Nothing ran.")
-    return [_refused(lease, error)]
+    if not shown:
+        return [_refused(lease, ApprovalError("already_decided", "The pause that this answers is over. Nothing ran."))]
+    if not given or any(decision.id for decision in given):
+        return [_refused(lease, ApprovalError("invalid", _SHAPE))]
+    return _take_in_order(lease, given, shown)
 
 
 def _take_in_order(lease: Lease, given: list[Decision], shown: list[dict[str, Any]]) -> list[DecisionReport]:
@@ -65,13 +66,18 @@ def _take_in_order(lease: Lease, given: list[Decision], shown: list[dict[str, An
     request, thread = lease.request, lease.thread.key
     said = max((entry.seq for entry in lease.transcript.entries if entry.kind in ("user", "decision")), default=0)
     if_taken = [f"message {said}", *([request.namespace] if request.nested else [])]
-    if_refused = [f"{request.namespace} {fingerprint('', {'given': given})}"] if request.nested else []
-    if request.names_pause or lease.rehearsal:
-        if_taken = if_refused = []
-    if not claim_resume(lease.session, thread, [*if_taken, *if_refused]):
-        return [_refused(lease, ApprovalError("invalid", "A resume with no id was already used. Name the `id`."))]
-    reports = [_take(lease, each["id"], decision, shown) for each, decision in zip(shown, given, strict=True)]
-    if all(report["status"] == "refused" for report in reports):
+    always = [f"{request.namespace} {fingerprint('', {'given': given})}"] if request.nested else []
+    is_fresh = request.names_pause or lease.rehearsal
+    if not (is_fresh or claim_resume(lease.session, thread, [*if_taken, *always])):
+        claim_resume(lease.session, thread, always)
+        return [_refused(lease, ApprovalError("invalid", _UNNAMED))]
+    if len(given) != len(shown):
+        reports = [_refused(lease, ApprovalError("invalid", _SHAPE))]
+    elif not (is_fresh or (request.may_omit_ids)):
+        reports = [_refused(lease, ApprovalError("invalid", _UNNAMED))]
+    else:
+        reports = [_take(lease, each["id"], decision, shown) for each, decision in zip(shown, given, strict=True)]
+    if not is_fresh and all(report["status"] == "refused" for report in reports):
         release_resume(lease.session, thread, if_taken)
     return reports
 
@@ -81,7 +87,7 @@ def take_typed(state: State, lease: Lease, received: DecisionReport) -> Decision
     said = next((m for m in unrecorded(state) if m.id == received["message_id"] and m.type == "human"), None)
     yes = yes_or_no(said.text) if said else None
     action = lease.ledger.get(str(received.get("id")))
-    if said is None or yes is None or action is None or action.approver != "customer" or lease.rehearsal:
+    if said is None or yes is None or lease.rehearsal:
         return _refused(lease, ApprovalError("invalid", "The customer's last message is no yes or no to a request."))
     report: DecisionReport = {**received, "type": "approve" if yes else "reject", "status": "refused"}
     with lease.session.transaction(durable=True):
@@ -91,8 +97,9 @@ def take_typed(state: State, lease: Lease, received: DecisionReport) -> Decision
         if lease.request.key:
             record_request(lease.session, lease.thread.key, lease.request.key, lease.transcript.turn)
         with suppress(ApprovalError):  # it has expired, or its tool is gone; the reply shows which
-            (approvals.approve if yes else approvals.reject)(lease, action.id, action.user_id, False)
-            report["status"] = "taken"
+            if action and action.approver == "customer":
+                (approvals.approve if yes else approvals.reject)(lease, action.id, action.user_id, False)
+                report["status"] = "taken"
     return report
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.runnables.config import merge_configs
-from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.errors import GraphInterrupt
 from langgraph.pregel import NodeBuilder
@@ -20,6 +20,7 @@ from deskhand.graphs.lease import Lease, Request
 from deskhand.graphs.messages import for_host, latest_from_user
 from deskhand.graphs.setup import Setup
 from deskhand.state.errors import InputError, NoThreadError, NotOwnerError
+from deskhand.state.graph import Input
 from deskhand.state.limits import checked_context, checked_id, checked_message
 
 if TYPE_CHECKING:
@@ -96,11 +97,19 @@ class Arrival:
         thread_id = checked_id("thread_id", str(settings["thread_id"]))
         return cls(setup, input, config, thread_id, user_id, request, settings, asked_for, checkpoints)
 
+    @property
+    def parent(self) -> tuple[BaseCheckpointSaver[Any], RunnableConfig] | None:
+        """Where the checkpoint of the parent graph is."""
+        saver, namespace = self.settings.get(CONFIG_KEY_CHECKPOINTER), self.request.namespace.rpartition("|")[0]
+        if not (self.request.nested and isinstance(saver, BaseCheckpointSaver)):
+            return None
+        return saver, {"configurable": {"thread_id": self.thread_id, "checkpoint_ns": namespace}}
+
     def take(self, loop: asyncio.AbstractEventLoop | None) -> Lease:
         request = replace(self.request, loop=loop)
         return Lease.take(self.setup, self.thread_id, request, user_id=self.user_id, may_start=True)
 
-    def _with_resume(self, request: Request, saved: StateSnapshot) -> Request:
+    def _with_resume(self, request: Request, saved: StateSnapshot, parent: CheckpointTuple | None) -> Request:
         """What this request itself sent to the pause, and whether it says which pause it means."""
         pauses = {pause.id for task in saved.tasks for pause in task.interrupts}
         sent = self.input.resume if _is_resume(self.input) else None
@@ -110,10 +119,16 @@ class Arrival:
         ]
         if sent is not None and by_interrupt:
             sent = by_interrupt[0][min(pauses & {*by_interrupt[0]})]
-        named = self.named_checkpoint == saved.config["configurable"].get("checkpoint_id", "")
-        return replace(request, sent=sent, names_pause=bool(by_interrupt) or named)
+        named = not request.nested and self.named_checkpoint == saved.config["configurable"].get("checkpoint_id", "")
+        # A parent's task keeps one resume for all its pauses: its own, another subgraph's, and ours yet to come.
+        task = request.namespace.rpartition(":")[2]
+        had_its_own = any(write[:2] == (task, "__resume__") for write in (parent and parent.pending_writes) or ())
+        may_omit_ids = not request.nested or bool(pauses and "|" not in task and not had_its_own)
+        return replace(request, sent=sent, names_pause=bool(by_interrupt) or named, may_omit_ids=may_omit_ids)
 
-    def placed(self, lease: Lease, *snapshots: StateSnapshot) -> tuple[Any, RunnableConfig | None, Lease]:
+    def placed(
+        self, lease: Lease, parent: CheckpointTuple | None, *snapshots: StateSnapshot
+    ) -> tuple[Any, RunnableConfig | None, Lease]:
         """The input, config and lease that the run really starts with."""
         input, config, request, thread = self.input, self.config, lease.request, lease.thread
         if not snapshots:
@@ -126,7 +141,7 @@ class Arrival:
         edited = (saved.metadata or {}).get("source") in ("update", "fork") or (
             isinstance(input, Command) and input.update
         )
-        request = self._with_resume(request, saved)
+        request = self._with_resume(request, saved, parent)
         if request.nested:
             going_on = exists and bool(saved.next)
             request = replace(request, is_new=not going_on, forked=going_on and bool(is_old or edited))
@@ -143,7 +158,7 @@ class Arrival:
             if not exists:
                 raise NoThreadError(thread.thread_id)
             thread.user_id = self.user_id or _waiting_input(saved).get("user_id") or thread.user_id
-        is_paused = "human_approval" in saved.next or bool(saved.interrupts)
+        is_paused = ("human_approval" in saved.next and bool(values.get("reply"))) or bool(saved.interrupts)
         if not exists or (_is_resume(input) and not is_paused):
             resume = input.resume if _is_resume(input) else None
             if not exists or not saved.next or is_old or values.get("rehearsal") or lease.pending():
@@ -159,7 +174,8 @@ def output_for(lease: Lease, input: Any, output: Any) -> Any:
     if not (lease.request.nested and isinstance(output, dict) and isinstance(input, Mapping) and "messages" in output):
         return output
     given = [message for message in _as_list(input.get("messages")) if isinstance(message, BaseMessage) and message.id]
-    return {**output, "messages": for_host(given, output["messages"], lease.thread.key)}  # type: ignore[arg-type]
+    shared = {name: value for name, value in output.items() if name in (*Input.__annotations__, "reply")}
+    return {**shared, "messages": for_host(given, output["messages"], lease.thread.key)}  # type: ignore[arg-type]
 
 
 def show_to_parent(config: RunnableConfig | None, pause: GraphInterrupt) -> None:

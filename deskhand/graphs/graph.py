@@ -13,7 +13,7 @@ from deskhand.graphs.respond import respond
 from deskhand.graphs.retrieve import retrieve
 from deskhand.graphs.setup import Setup
 from deskhand.graphs.workflow import compile_workflow
-from deskhand.state.graph import State
+from deskhand.state.graph import State, has_decisions
 from deskhand.tools.workflow import Workflow
 
 NODES = ("retrieve", "decide", "act", "human_approval", "respond")
@@ -45,19 +45,15 @@ def after_decide(state: State) -> Literal["act", "respond"]:
     proposed = draft(state)
     has_calls = (proposed and proposed.tool_calls) or ("position" in state and state["position"]["open_calls"])
     approved = any(approval["status"] != "pending" for approval in state.get("approvals", ()))
-    return "act" if has_calls or approved or _has_decisions(state) else "respond"
+    return "act" if has_calls or approved or has_decisions(state) else "respond"
 
 
 def after_act(state: State) -> Literal["decide", "human_approval"] | str:
     """Or into the workflow of that name. `act` gives a reply only when a call waits for a person."""
     if workflow := state.get("workflow"):
         return workflow["name"]
-    return "human_approval" if state.get("reply") or _has_decisions(state) else "decide"
+    return "human_approval" if state.get("reply") or has_decisions(state) else "decide"
 
 
 def after_respond(state: State) -> Literal["human_approval", "__end__"]:
     return "human_approval" if state.get("approvals") else END  # type: ignore[return-value]
-
-
-def _has_decisions(state: State) -> bool:
-    return any(decision["status"] == "received" for decision in state.get("decisions", ()))

@@ -16,7 +16,9 @@ from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolRuntime
 from langgraph.runtime import Runtime
 from langgraph.types import Command
+from pydantic_core import to_jsonable_python
 
+from deskhand import workers
 from deskhand.checkpoints.threads import save_thread
 from deskhand.checkpoints.transcript import Call
 from deskhand.graphs.asking import ask, drafted
@@ -29,7 +31,6 @@ from deskhand.state.graph import State, Update
 from deskhand.state.results import Result
 from deskhand.state.specs import ToolSpec
 from deskhand.state.text import say
-from deskhand.tools import workers
 from deskhand.tools.context import Surroundings, surroundings
 from deskhand.tools.schema import as_json
 
@@ -68,6 +69,8 @@ class _Changes:
             for holder in (self.state, self.update):
                 reduce = reducers[name] if name in holder else None
                 holder[name] = reduce(holder[name], values[name]) if reduce else values[name]
+            if self.lease.request.nested and name in self.lease.setup.middleware.kept:  # a parent would lose it
+                self.lease.thread.for_middleware[name] = to_jsonable_python(self.state[name], serialize_unknown=True)
         if values.get("messages"):
             known = {message.id: message for message in self.state["messages"]}
             after = applied(self.state["messages"], values["messages"])
@@ -143,7 +146,7 @@ def after_turn(state: State, runtime: Runtime[Lease]) -> Update:
 def for_tools(state: State, runtime: Runtime[Lease]) -> Iterator[Update]:
     """Lends the state to LangChain's tools. Afterwards it gives what their commands set of middleware's own state."""
     hooks = _Changes(state, runtime)
-    around = Surroundings(state, hooks.runtime.context, runtime.store)
+    around = Surroundings(state, runtime.context.request.host_context, runtime.store)
     token = surroundings.set(around)
     try:
         yield hooks.update

@@ -28,8 +28,9 @@ def human_approval(state: State, runtime: Runtime[Lease]) -> Update:
     else:
         reports = decisions.take(lease, _resume(state, lease, shown), shown)
     update = {"decisions": reports, "reply": None, **lease.recorded(state)}
-    rehearsed = [*calls.executed(lease, lease.transcript.after(state["position"]["seq"]))]
-    return {**update, "executed": rehearsed, "error": None} if state.get("reply") else update
+    # After a pause this is a new request, which has executed nothing yet, unless it rehearsed a rejection.
+    executed = [*calls.executed(lease, lease.transcript.after(state["position"]["seq"]))]
+    return {**update, "executed": executed, "error": None} if state.get("reply") else update
 
 
 def _resume(state: State, lease: Lease, shown: list[dict[str, Any]]) -> object:

@@ -5,6 +5,7 @@ Nodes get it as `Runtime.context`. It carries nothing from one node to the next:
 
 import asyncio
 import logging
+import math
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -14,12 +15,13 @@ from typing import Any, Self
 
 from langchain_core.messages import AnyMessage
 
-from deskhand.checkpoints.database import ReadOnly, Session
+from deskhand import workers
+from deskhand.checkpoints.database import ReadOnly, Session, ThreadBusy
 from deskhand.checkpoints.ledger import Action, Ledger
 from deskhand.checkpoints.outbox import NoticeType, queue_notice
 from deskhand.checkpoints.threads import Thread, load_thread, save_thread, thread_key
 from deskhand.checkpoints.traces import drop_old_traces
-from deskhand.checkpoints.transcript import Entry, Transcript
+from deskhand.checkpoints.transcript import Entry, Transcript, last_seq
 from deskhand.graphs.identity import Caller
 from deskhand.graphs.messages import DRAFT, changes, joined, mark_of
 from deskhand.graphs.notifying import send_notices
@@ -30,7 +32,6 @@ from deskhand.state.graph import State, Update
 from deskhand.state.language import Language
 from deskhand.state.privacy import as_state
 from deskhand.state.replies import Event, EventType
-from deskhand.tools import workers
 from deskhand.tools.context import ToolContext
 from deskhand.tools.execute import Executor
 
@@ -47,8 +48,10 @@ class Request:
     messages: int = 0  # how many of the customer's latest messages came with it
     context: dict[str, Any] | None = None  # not the state's, which may be a host's old copy
     key: str | None = None
+    seen: float = math.inf  # the last entry that its sender can have read
     resume: object = None  # decisions that did not come through an interrupt
     sent: object = None  # what it sent to the interrupt, if it is no node of another graph
+    may_omit_ids: bool = True  # False where a resume may be one that a parent kept from another pause
     names_pause: bool = False  # by its interrupt's id, or its checkpoint's
     names: frozenset[str] = frozenset()  # the approvals that its decisions name
     caller: Caller | None = None  # whom LangGraph's server verified
@@ -129,7 +132,15 @@ class Lease:
         timeout: float | None = None,
     ) -> Self:
         """Wait for the thread's lock. `user_id` must own it, and a thread that starts with no user gets a guest."""
-        hold = Hold(setup, thread_key(setup.name, thread_id), timeout)
+        key = thread_key(setup.name, thread_id)
+        try:
+            hold = Hold(setup, key, 0 if request.messages else timeout)
+        except ThreadBusy:
+            if not request.messages:
+                raise
+            # Its sender cannot have read what the run that holds the thread says from here on.
+            request = replace(request, seen=last_seq(setup.database, key))
+            hold = Hold(setup, key, timeout)
         try:
             thread = load_thread(hold.session, setup.name, thread_id)
             if thread is None and not may_start:
@@ -167,7 +178,7 @@ class Lease:
             self,
             rehearsal=True,
             session=session,
-            thread=replace(self.thread, handed_off=False),
+            thread=replace(self.thread, handed_off=False, for_middleware={}),
             transcript=Transcript(session, thread, entries, first=turn),
             ledger=Ledger(session, self.setup.name),
         )

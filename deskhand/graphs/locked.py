@@ -13,6 +13,7 @@ from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime, get_runtime
 
+from deskhand import workers
 from deskhand.graphs import entry
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import applied, changes
@@ -20,7 +21,6 @@ from deskhand.graphs.setup import Setup
 from deskhand.graphs.standing import is_level, place
 from deskhand.state.errors import InputError
 from deskhand.state.graph import Input, Output, Settings, State, Update
-from deskhand.tools import workers
 
 _END = object()
 
@@ -172,7 +172,9 @@ class LockedGraph(CompiledStateGraph[State, Any, Input, Output]):
     def _leased(self, input: Any, config: RunnableConfig | None, context: Any) -> Iterator[_Run]:
         arrival = entry.Arrival.of(self, input, config, context)
         with arrival.take(None) as lease:
-            run = _Run(*arrival.placed(lease, *map(self.get_state, arrival.checkpoints)))
+            saved = [*map(self.get_state, arrival.checkpoints)]
+            at = arrival.parent if saved and saved[0].interrupts else None
+            run = _Run(*arrival.placed(lease, at[0].get_tuple(at[1]) if at else None, *saved))
             try:
                 yield run
             except GraphInterrupt as pause:  # how a node of another graph pauses
@@ -185,7 +187,9 @@ class LockedGraph(CompiledStateGraph[State, Any, Input, Output]):
     async def _aleased(self, input: Any, config: RunnableConfig | None, context: Any) -> AsyncIterator[_Run]:
         arrival, loop = entry.Arrival.of(self, input, config, context), asyncio.get_running_loop()
         async with taken(lambda: arrival.take(loop)) as lease:
-            run = _Run(*arrival.placed(lease, *[await self.aget_state(each) for each in arrival.checkpoints]))
+            saved = [await self.aget_state(each) for each in arrival.checkpoints]
+            at = arrival.parent if saved and saved[0].interrupts else None
+            run = _Run(*arrival.placed(lease, await at[0].aget_tuple(at[1]) if at else None, *saved))
             try:
                 yield run
             except GraphInterrupt as pause:

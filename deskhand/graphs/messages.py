@@ -68,6 +68,12 @@ def latest_from_user(messages: Sequence[M]) -> list[M]:
     return [*takewhile(lambda message: message.type == "human", from_the_last)][::-1]
 
 
+def new_messages(messages: Sequence[AnyMessage], thread: str) -> list[AnyMessage]:
+    """The customer's messages that the transcript lacks. Earlier ones that it lacks are a host's history."""
+    last = max((index for index, message in enumerate(messages) if mark_of(message, thread)), default=-1)
+    return latest_from_user(messages[last + 1 :])
+
+
 def joined(messages: Sequence[AnyMessage], entries: Iterable[Entry], thread: str, rehearsal: bool) -> list[AnyMessage]:
     """`messages` with these entries in their places: in order, and each result directly after its call."""
     result = list(messages)
@@ -77,30 +83,22 @@ def joined(messages: Sequence[AnyMessage], entries: Iterable[Entry], thread: str
         if (index := known.get(entry.message_id)) is not None:
             result[index] = from_entry(entry, thread, rehearsal, result[index])
     for entry in entries:
-        if entry.message_id not in known:
-            result.insert(_place(result, entry, thread), from_entry(entry, thread, rehearsal))
+        if entry.message_id not in known and (place := _place(result, entry, thread)) is not None:
+            result.insert(place, from_entry(entry, thread, rehearsal))
     return result
 
 
-def _place(messages: list[AnyMessage], entry: Entry, thread: str) -> int:
-    of_calls = int(entry.call.partition(".")[0]) if entry.call else None
-    place = len(messages)
-    for index in reversed(range(len(messages))):
-        mark = mark_of(messages[index], thread)
-        if of_calls is not None:
-            if (mark.get("kind"), mark.get("seq")) == ("calls", of_calls):
-                return index + 1 + len([*takewhile(lambda later: later.type == "tool", messages[index + 1 :])])
-        elif mark.get("seq", math.inf) < entry.seq and mark["kind"] != "result":
-            break
-        elif mark.get("kind") != "result" and ("seq" in mark or (not mark and messages[index].type == "human")):
-            place = index  # a later entry, or the customer's message that is about to be one
-    else:
-        # Nothing earlier of ours is here, so all that a host gave comes first, but for the message being answered.
-        later = [index for index, message in enumerate(messages) if "seq" in mark_of(message, thread)]
-        if of_calls is None and not later and (asked := latest_from_user(messages)):
-            return messages.index(asked[0])
-        return later[0] if later and of_calls is None else len(messages)
-    return place
+def _place(messages: list[AnyMessage], entry: Entry, thread: str) -> int | None:
+    """None for a result whose call is not there."""
+    held = [(mark.get("kind"), mark.get("seq", 0)) for mark in (mark_of(message, thread) for message in messages)]
+    if entry.call:
+        if (calls := ("calls", int(entry.call.partition(".")[0]))) not in held:
+            return None
+        start = held.index(calls) + 1
+        return start + len([*takewhile(lambda message: message.type == "tool", messages[start:])])
+    later = (index for index, (kind, seq) in enumerate(held) if seq > entry.seq and kind != "result")
+    waiting = new_messages(messages, thread)
+    return next(later, messages.index(waiting[0]) if waiting else len(messages))
 
 
 def applied(messages: list[AnyMessage], update: Any) -> list[AnyMessage]:
@@ -119,17 +117,24 @@ def changes(before: Sequence[AnyMessage], after: Sequence[AnyMessage]) -> list[B
 
 
 def for_host(given: Sequence[AnyMessage], output: list[AnyMessage], thread: str) -> list[BaseMessage]:
-    """Our messages as an update to a parent's, which only appends unless it is told more."""
-    kept = {message.id for message in output}
+    """Our messages as an update to a parent's. What came before the parent's first is for the model alone."""
+    theirs, kept = {message.id for message in given}, {message.id for message in output}
+    first = min((mark_of(m, thread).get("seq", math.inf) for m in output if m.id in theirs), default=math.inf)
+    shown: list[AnyMessage] = []
+    for message in output:
+        mark = mark_of(message, thread)
+        is_early = mark.get("seq", math.inf) < first < math.inf or mark.get("kind") == ADDED
+        is_orphan = message.type == "tool" and not (shown and (shown[-1].type == "tool" or _has_calls(shown[-1])))
+        if message.id in theirs or not (is_early or is_orphan):
+            shown.append(message)
     gone = [message for message in given if message.id not in kept]
-    update = changes(given, output)
-    # The whole list may be replaced only if the parent gave us all of it, and a middleware took nothing out.
-    if update and update[0].id == REMOVE_ALL_MESSAGES:
-        first = next((message.id for message in output if mark_of(message, thread).get("seq") == 1), None)
-        if any(message.id == first for message in given) and not any(_is_lasting(m, thread) for m in gone):
-            return update
-    return [*(RemoveMessage(str(message.id)) for message in gone if not _is_lasting(message, thread)), *output]
+    rehearsed = [message for message in gone if mark_of(message, thread).get("rehearsal")]
+    # A parent only appends. Its whole list may be replaced only if we had all of it, and no middleware cut it.
+    update = changes(given, shown)
+    if update and update[0].id == REMOVE_ALL_MESSAGES and first == 1 and gone == rehearsed:
+        return update
+    return [*(RemoveMessage(str(message.id)) for message in rehearsed), *shown]
 
 
-def _is_lasting(message: AnyMessage, thread: str) -> bool:
-    return not mark_of(message, thread).get("rehearsal")
+def _has_calls(message: AnyMessage) -> bool:
+    return isinstance(message, AIMessage) and bool(message.tool_calls)

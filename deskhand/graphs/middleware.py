@@ -35,6 +35,7 @@ class Middleware:
             if taken := fields.keys() & State.__annotations__.keys():
                 raise InputError(f"{each.name}'s state has the key {min(taken)}, which is the graph's. Rename it.")
         self.reducers = {name: _reducer(hint) for name, hint in fields.items()}
+        self.kept = {name for name, hint in fields.items() if "UntrackedValue" not in repr(hint)}  # between runs
         typed_dict: Callable[..., type[State]] = TypedDict  # type: ignore[assignment]
         whole = {**get_type_hints(State, include_extras=True), **fields}
         self.state_schema = typed_dict("State", whole, total=False) if fields else State

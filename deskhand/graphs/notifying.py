@@ -4,12 +4,12 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 
+from deskhand import workers
 from deskhand.checkpoints.database import Session, ThreadBusy
 from deskhand.checkpoints.ledger import Ledger
 from deskhand.checkpoints.outbox import Notice, count_try, drop_notice, undelivered
 from deskhand.graphs.setup import Setup
 from deskhand.state.replies import Event
-from deskhand.tools import workers
 
 logger = logging.getLogger("deskhand")
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
+from deskhand import workers
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import mark_of
 from deskhand.models.passages import quote_passages
@@ -14,7 +15,6 @@ from deskhand.state.errors import InputError
 from deskhand.state.graph import State
 from deskhand.state.replies import Source
 from deskhand.state.results import MAX_RESULT_CHARACTERS, cut, json_text
-from deskhand.tools import workers
 
 _INSTRUCTIONS_SECONDS = 30
 WINDOW_MESSAGES = 32

@@ -1,9 +1,11 @@
 """`respond`: end the turn."""
 
+from langgraph.graph.message import push_message
 from langgraph.runtime import Runtime
 
 from deskhand.graphs.hooks import after_turn
 from deskhand.graphs.lease import Lease
+from deskhand.graphs.messages import draft
 from deskhand.graphs.reply import conclude, ending_the_turn_on_error
 from deskhand.state.graph import State, Update
 
@@ -15,4 +17,9 @@ def respond(state: State, runtime: Runtime[Lease]) -> Update:
     with ending_the_turn_on_error(state, lease):
         update = after_turn(state, runtime)
     reply = conclude({**state, **update}, lease)  # type: ignore[typeddict-item]
-    return {**update, "reply": reply, **lease.recorded(state, update.get("messages"))}
+    update |= {"reply": reply, **lease.recorded(state, update.get("messages"))}
+    # LangGraph streams no message twice, and the draft's tokens lack what code has added or corrected.
+    for message in update["messages"]:
+        if (proposed := draft(state)) and message.id == proposed.id and message.text not in ("", proposed.text):
+            push_message(message, state_key=None)
+    return update

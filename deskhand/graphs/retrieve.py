@@ -9,9 +9,8 @@ from deskhand.checkpoints.threads import record_request, save_thread
 from deskhand.graphs import approvals
 from deskhand.graphs.hooks import before_turn, record_rewrites
 from deskhand.graphs.lease import Lease
-from deskhand.graphs.messages import mark_of
+from deskhand.graphs.messages import mark_of, new_messages
 from deskhand.graphs.searching import find_passages
-from deskhand.graphs.standing import new_messages
 from deskhand.state.graph import DecisionReport, State, Update
 from deskhand.state.language import detect_language, stated_language, yes_or_no
 from deskhand.state.limits import checked_message
@@ -60,8 +59,14 @@ def _decisions(lease: Lease, new: Sequence[AnyMessage]) -> list[DecisionReport]:
     yes = yes_or_no(new[0].text) if len(new) == len(asked) == 1 and not lease.transcript.this_turn("staff") else None
     if yes is None:
         return []
-    kind = "approve" if yes else "reject"
-    return [{"status": "received", "id": asked[0].id, "type": kind, "message_id": str(new[0].id)}]
+    report: DecisionReport = {
+        "status": "received",
+        "type": "approve" if yes else "reject",
+        "message_id": str(new[0].id),
+    }
+    # A word that was typed before the request was shown decides nothing, and the request is shown again.
+    shown_at = max((entry.seq for entry in lease.transcript.this_turn("ask", "calls")), default=0)
+    return [{**report, "id": asked[0].id} if shown_at <= lease.request.seen else report]
 
 
 def _after_the_last_recorded(state: State, lease: Lease) -> list[AnyMessage]:

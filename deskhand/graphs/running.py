@@ -13,6 +13,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.types import StateSnapshot
 
+from deskhand import workers
 from deskhand.checkpoints.conversation import passage_key
 from deskhand.checkpoints.threads import find_request
 from deskhand.checkpoints.traces import last_cause, run_span
@@ -25,7 +26,6 @@ from deskhand.graphs.setup import Setup
 from deskhand.state.errors import ApprovalError, InputError
 from deskhand.state.limits import checked_context, checked_id, checked_message
 from deskhand.state.replies import Event, Reply
-from deskhand.tools import workers
 
 _PASSED_ON = ("callbacks", "tags", "metadata", "run_name", "run_id", "recursion_limit")
 

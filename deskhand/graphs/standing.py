@@ -3,7 +3,7 @@
 A state that is merely behind catches up. One that would redo or change a recorded step is a rehearsal.
 """
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from deskhand.checkpoints.threads import thread_key
 from deskhand.checkpoints.transcript import Call, Entry, Kind, Transcript, fields_of
 from deskhand.graphs.lease import Lease
-from deskhand.graphs.messages import ADDED, DRAFT, from_entry, joined, latest_from_user, mark_of, marked, marks
+from deskhand.graphs.messages import ADDED, DRAFT, from_entry, joined, mark_of, marked, marks, new_messages
 from deskhand.state.errors import NoThreadError, NotOwnerError
 from deskhand.state.graph import State, Update
 from deskhand.state.language import yes_or_no
@@ -46,13 +46,18 @@ def place(state: State, lease: Lease, starts_turn: bool) -> tuple[Lease, Update]
         return _rehearsal(state, lease, thread, messages, starts_turn)
     if not starts_turn and "position" in state and seen == lease.transcript.end:
         return lease, {"messages": messages}
-    return lease, _caught_up(state, lease, messages, seen, starts_turn)
+    values = _caught_up(state, lease, messages, seen, starts_turn)
+    return _typed_after(lease, messages) if starts_turn else lease, values
 
 
-def new_messages(messages: Sequence[AnyMessage], thread: str) -> list[AnyMessage]:
-    """The customer's messages that the transcript lacks. Earlier ones that it lacks are a host's history."""
-    last = max((index for index, message in enumerate(messages) if mark_of(message, thread)), default=-1)
-    return latest_from_user(messages[last + 1 :])
+def _typed_after(lease: Lease, messages: list[AnyMessage]) -> Lease:
+    """A message sent to an older state was typed in sight of that state, not of what the thread has shown since."""
+    request, known = lease.request, [mark_of(message, lease.thread.key) for message in messages]
+    last: Any = max(known, key=lambda mark: 0 if mark.get("rehearsal") else mark.get("seq", 0), default={})
+    is_behind = last.get("turn", lease.transcript.turn) < lease.transcript.turn and not request.own_checkpoints
+    if request.forked or is_behind or any(mark.get("rehearsal") for mark in known):
+        return replace(lease, request=replace(request, seen=last.get("seq", 0)))
+    return lease
 
 
 def _source_thread(state: State, lease: Lease) -> str:
@@ -107,7 +112,7 @@ def _marked_again(messages: list[AnyMessage], lease: Lease) -> list[AnyMessage]:
 
 def _is_redone(state: State, lease: Lease, messages: list[AnyMessage], starts_turn: bool) -> bool:
     thread, transcript, request = lease.thread.key, lease.transcript, lease.request
-    if starts_turn and request.is_new and new_messages(messages, thread):
+    if starts_turn and (request.is_new or request.nested) and new_messages(messages, thread):
         return False
     turn = _last_turn(messages, thread)
     if not (request.forked or (starts_turn and request.messages)):
@@ -158,9 +163,16 @@ def _caught_up(state: State, lease: Lease, messages: list[AnyMessage], seen: int
         edited = [str(m.id) for m in messages if "seq" in mark_of(m, thread) and _differs(m, transcript)]
         messages = joined(messages, filter(None, map(transcript.find, edited)), thread, False)
     messages = joined(messages, transcript.after(seen), thread, False)
+    if starts_turn and request.nested:  # the model knows the thread, however little of it a parent keeps
+        first = min((mark_of(message, thread).get("seq", transcript.end) for message in messages), default=0)
+        messages = joined(messages, [entry for entry in transcript.entries if entry.seq < first], thread, False)
     if starts_turn and request.own_checkpoints:  # a host's chat page shows its state's messages
         messages = _trimmed(messages, thread, transcript.entries)
     values: Update = {"messages": messages, "rehearsal": False, "workflow": None, **lease.progress()}
+    if starts_turn and request.nested:
+        values |= {
+            name: value for name, value in lease.thread.for_middleware.items() if name in lease.setup.middleware.kept
+        }
     if "position" not in state or state["position"]["turn"] != transcript.turn or state.get("rehearsal"):
         values |= {"passages": [], "searched": [], "error": None}
     return values | {

@@ -22,12 +22,12 @@ from langchain_core.runnables.config import ensure_config, merge_configs
 from langchain_core.runnables.configurable import DynamicRunnable
 from pydantic_core import to_jsonable_python
 
+from deskhand.backoff import backoff
 from deskhand.models.failures import Failure, diagnose
 from deskhand.models.strict import function_tool
 from deskhand.state.errors import InputError, ModelError
 from deskhand.state.specs import ToolSpec
-from deskhand.tools.backoff import backoff
-from deskhand.tools.workers import in_thread
+from deskhand.workers import in_thread
 
 ChatModel: TypeAlias = BaseChatModel | Runnable[LanguageModelInput, Any]
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from langchain_core import exceptions as langchain
 
+from deskhand.backoff import retry_after
 from deskhand.state.errors import DeskhandError, ModelError, ModelErrorCode
-from deskhand.tools.backoff import retry_after
 
 _QUOTA_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_not_active"}
 _STATUS_OF_CODE = {"server_error": 500, "rate_limit_exceeded": 429, "invalid_api_key": 401}

@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 from contextvars import Context
 from functools import partial
 
+from deskhand import workers
 from deskhand.admin import recover_threads
 from deskhand.assistant import Assistant
 from deskhand.server.errors import logger
-from deskhand.tools import workers
 
 EVERY_SECONDS = 1
 AFTER_FAILURE_SECONDS = 5

@@ -4,13 +4,13 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
+from deskhand import workers
 from deskhand.server import reading
 from deskhand.server.gate import StaffRoute
 from deskhand.server.service import Limit, Offset, Served, User
 from deskhand.server.shapes import ApprovalDetail, OnThread, Said, Settlement, Stats
 from deskhand.state.records import AuditEntry, UnansweredQuestion
 from deskhand.state.replies import Reply
-from deskhand.tools import workers
 
 router = APIRouter(tags=["staff"], route_class=StaffRoute)
 

@@ -12,6 +12,7 @@ from fastapi import APIRouter, Header, Query, Request
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from deskhand import workers
 from deskhand.server import reading
 from deskhand.server.errors import refusal
 from deskhand.server.service import Limit, Offset, Served, User, seen_by
@@ -20,7 +21,6 @@ from deskhand.server.tokens import Identity
 from deskhand.state.language import stated_language
 from deskhand.state.records import ThreadSummary
 from deskhand.state.replies import ActionStatus, Approval, Approver, Event, EventType, Reply
-from deskhand.tools import workers
 
 Key = Annotated[Id | None, Header(alias="Idempotency-Key", description="A repeated key gets the first reply.")]
 

@@ -24,10 +24,6 @@ class Input(TypedDict):
     context: NotRequired[dict[str, Any]]
 
 
-class Output(Input):
-    reply: NotRequired[dict[str, Any] | None]  # a Reply, for the latest request
-
-
 class Position(TypedDict):
     """How far into the thread's transcript this state has got."""
 
@@ -58,16 +54,27 @@ class WorkflowCall(TypedDict):
     result: NotRequired[dict[str, Any]]  # once it has ended with no ledger row
 
 
-class State(Output, total=False):
+class Output(Input, total=False):
+    """A parent graph gets only `reply` and the input's keys."""
+
+    reply: dict[str, Any] | None  # a Reply, for the latest request
     language: Language
     passages: list[dict[str, Any]]  # Sources found for the customer's message
-    searched: list[str]  # keys of those that tools found
     approvals: list[dict[str, Any]]  # the thread's writes that have not ended
     decisions: list[DecisionReport]
     executed: list[dict[str, Any]]  # ExecutedActions of this request, each with its `call`
     error: str | None  # why the turn stopped short
     rehearsal: bool
+
+
+class State(Output, total=False):
+    searched: list[str]  # keys of the passages that tools found
     position: Position
     from_host: list[str]  # ids of what others said after the customer's message, before this graph ran
     prepared: bool  # `before_model` hooks have run for the next model call
     workflow: WorkflowCall | None
+
+
+def has_decisions(state: State) -> bool:
+    """Whether any waits for `human_approval`."""
+    return any(decision["status"] == "received" for decision in state.get("decisions", ()))

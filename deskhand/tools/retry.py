@@ -8,12 +8,12 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 from typing import Any
 
+from deskhand import workers
+from deskhand.backoff import backoff
 from deskhand.state.errors import ToolError
 from deskhand.state.language import Language
 from deskhand.state.results import Result, coded, failure, from_tool_error
 from deskhand.state.text import say
-from deskhand.tools import workers
-from deskhand.tools.backoff import backoff
 from deskhand.tools.declare import Tool
 
 logger = logging.getLogger("deskhand")

@@ -36,6 +36,11 @@ def server():
 def waits(monkeypatch):
     waits = []
     monkeypatch.setattr(calling, "time", SimpleNamespace(sleep=waits.append, monotonic=lambda: sum(waits)))
+
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr(calling, "asyncio", SimpleNamespace(sleep=sleep))
     return waits
 
 
@@ -91,7 +96,7 @@ def test_c4_lasting_faults_get_one_try_and_the_thread_works_afterwards(server, l
         reply = line.chat()
         assert (reply.status, reply.error) == ("error", code)
         assert cause not in reply.response
-        assert cause in line.assistant.traces(kind="model")[-1].cause
+        assert cause in line.desk.traces(kind="model")[-1].cause
     assert (line.chat().response, waits) == ("Hello.", [])
 
 

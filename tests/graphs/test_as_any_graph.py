@@ -11,10 +11,11 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from langchain_core.tools import tool as langchain_tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
+from langgraph.graph import START, StateGraph
+from langgraph.types import Command, interrupt
 
 from deskhand import Assistant, ModelError, ScriptedModel, Source, tool
-from tests.graphs.apps import APPROVE, CONFIG, App, texts
+from tests.graphs.apps import APPROVE, CONFIG, App, HostState, texts
 from tests.till import SMALL_TALK, Till, obey
 from tests.ways_in import STAFF
 
@@ -290,6 +291,57 @@ def test_a_resume_with_no_id_counts_once_for_each_message(start, till):
     assert pause.value["action_requests"][0]["id"] in pause.value["reply"]["error_detail"]
     app.resume({pause.id: APPROVE})
     assert till.paid == [5, 190]
+
+
+def test_a_resume_sent_before_the_pause_approves_nothing(start, till):
+    app = start(interrupt_before=["decide"])
+    app.say("refund 50")
+    app.resume()
+    for _ in range(2):
+        app.graph.invoke(None, CONFIG)
+    assert till.paid == []
+
+
+@pytest.mark.parametrize("asks_first", ["the host", "another desk"])
+def test_a_resume_that_answered_another_pause_of_the_task_approves_nothing(till, asks_first):
+    with till.assistant() as desk, till.assistant(name="other") as other:
+        ours, theirs = desk.compile(), other.compile()
+
+        def node(state, config):
+            interrupt("Sure?") if asks_first == "the host" else theirs.invoke({"messages": ["refund 5"]}, config)
+            return ours.invoke(state, config)
+
+        host = StateGraph(HostState).add_node("both", node).add_edge(START, "both").compile(InMemorySaver())
+        for given in ({"messages": ["refund 50"], "user_id": "ann"}, Command(resume=APPROVE), None, None):
+            host.invoke(given, CONFIG)
+        assert ([approval.description for approval in desk.approvals()], 50 in till.paid) == (["refund 50"], False)
+
+
+def test_a_yes_sent_to_an_old_checkpoint_approves_nothing_newer(start, till):
+    app = start()
+    app.say("refund 50")
+    old = app.graph.get_state(CONFIG).config
+    app.say("refund 190")
+    assert app.say("yes", config=old)["reply"]["response"].startswith("Please confirm: refund 190")
+    assert till.paid == []
+    app.say("yes")
+    assert till.paid == [190]
+
+
+def test_a_host_that_joins_late_keeps_its_own_order_and_the_model_the_whole_thread(till):
+    with till.assistant(echo) as assistant:
+        assistant.chat("one", thread_id="t", user_id="ann")
+        app = App(assistant, hosted=True)
+        app.say("two")
+        assert texts(app.say("three")["messages"]) == ["two", "Re: two", "three", "Re: three"]
+        assert texts(assistant.model.requests[-1])[1:] == ["one", "Re: one", "two", "Re: two", "three"]
+
+
+def test_the_stream_of_messages_has_what_code_wrote(start):
+    app = start()
+    app.say("refund 50")
+    chunks = app.graph.stream(Command(resume=APPROVE), CONFIG, stream_mode="messages", subgraphs=True)
+    assert any("Done: refund 50." in message.text for _, (message, _) in chunks)
 
 
 def test_f6_tools_have_their_events(start):

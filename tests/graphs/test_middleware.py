@@ -85,6 +85,12 @@ def test_model_calls_are_limited_for_each_run_and_each_thread(till):
     assert len(assistant.model.requests) == 3
 
 
+def test_a_threads_limit_holds_as_a_hosts_node(till):
+    with till.assistant(middleware=[stock.ModelCallLimitMiddleware(thread_limit=2)]) as assistant:
+        app = App(assistant, hosted=True)
+        assert ["thread limit" in app.say("hi")["reply"]["response"] for _ in range(3)] == [False, False, True]
+
+
 def test_tool_retry_tries_a_read_again_and_keeps_its_error_from_the_model(tmp_path):
     @tool(read_only=True, attempts=1)
     def flaky(fails: int) -> str:

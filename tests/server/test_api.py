@@ -109,12 +109,12 @@ def test_the_model_is_quiet_during_a_hand_off_and_staff_stay_nameless(client, as
 
 def test_a_customer_is_not_told_why_the_model_failed(office, database, client_of):
     failure = ModelError("model_unavailable", "Start the server at llm.internal.")
-    client = client_of(office.assistant(database, lambda _: failure))
+    client = client_of(assistant := office.assistant(database, lambda _: failure))
     reply = say(client, "Hello")
     assert (reply["error"], reply["response"]) == ("model_unavailable", "I cannot answer right now.")
     streamed = client.post("/chat/stream", json={"thread_id": "t", "text": "Bonjour à vous"}, headers=ADA)
     assert "llm.internal" not in streamed.text + client.get("/threads/t", headers=ADA).text
-    assert "llm.internal" in client.get("/threads/t", headers=STAFF).text
+    assert "llm.internal" in assistant.traces(kind="model")[0].cause
 
 
 def test_a_customer_sees_a_passage_without_its_documents_notes(office, database, client_of):

@@ -8,11 +8,11 @@ from typing import Any
 
 import httpx
 
+from deskhand.backoff import retry_after
 from deskhand.connectors.client import NOT_SENT, new_client
 from deskhand.connectors.shopify.queries import API_VERSION
 from deskhand.desks.backends import UnavailableError
 from deskhand.state.errors import DeskhandError
-from deskhand.tools.backoff import retry_after
 
 logger = logging.getLogger("deskhand")
 

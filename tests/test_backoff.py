@@ -1,6 +1,6 @@
 import pytest
 
-from deskhand.tools.backoff import backoff, retry_after
+from deskhand.backoff import backoff, retry_after
 
 
 def test_the_wait_doubles_up_to_the_longest():
