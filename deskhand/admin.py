@@ -9,6 +9,7 @@ from langchain_core.messages import AnyMessage
 from deskhand.checkpoints.conversation import read_conversation, read_unanswered
 from deskhand.checkpoints.database import Session, ThreadBusy
 from deskhand.checkpoints.ledger import Action, Ledger
+from deskhand.checkpoints.related import approval_of
 from deskhand.checkpoints.threads import (
     blank_user,
     erase_thread,
@@ -16,13 +17,15 @@ from deskhand.checkpoints.threads import (
     load_thread,
     save_thread,
     thread_key,
+    threads_being_checked,
     unfinished_threads,
 )
 from deskhand.checkpoints.traces import Kind, read_traces, tool_metrics
 from deskhand.checkpoints.transcript import in_reading_order, whole_transcript
 from deskhand.graphs.approvals import find_action, withdraw
+from deskhand.graphs.checking import check_again
 from deskhand.graphs.lease import Lease
-from deskhand.graphs.notifying import send_notices
+from deskhand.graphs.notifying import send_events, send_notices
 from deskhand.graphs.running import Running
 from deskhand.state.errors import ApprovalError, ApprovalErrorCode, InputError, NoThreadError
 from deskhand.state.language import Language
@@ -55,7 +58,7 @@ def approvals(
     actions = self.setup.ledger.page(
         status=status, thread_id=thread_id, user_id=user_id, approver=approver, limit=limit, offset=offset
     )
-    return [action.approval() for action in actions]
+    return [approval_of(self.setup.ledger, action) for action in actions]
 
 
 def audit(self: "Assistant", id: str) -> list[AuditEntry]:
@@ -85,14 +88,19 @@ def recover(self: "Assistant") -> list[Reply]:
 
 def recover_threads(assistant: "Assistant", *, wait: float = 0, busy_for: float = 0) -> list[Reply]:
     """Waits `wait` seconds in all for locks, and leaves alone a run that began less than `busy_for` seconds ago.
+    A caller that gives `busy_for` comes back soon, so a write that is being checked is looked up only when due.
 
     One thread's failure is raised only after the others have had their turn.
     """
     setup, replies, failures = assistant.setup, [], []
     deadline = time.monotonic() + wait
-    for thread_id in unfinished_threads(setup.database, setup.name, busy_for=busy_for):
+    being_checked = threads_being_checked(setup.database, setup.name, only_due=bool(busy_for))
+    for thread_id in dict.fromkeys(
+        [*unfinished_threads(setup.database, setup.name, busy_for=busy_for), *being_checked]
+    ):
         try:
             with Lease.take(setup, thread_id, timeout=max(0, deadline - time.monotonic())) as lease:
+                check_again(lease, only_due=bool(busy_for))
                 if unfinished_threads(lease.session, setup.name, thread_id):
                     replies.append(Running(assistant.graph, lease).run())
         except (ThreadBusy, NoThreadError):
@@ -100,6 +108,7 @@ def recover_threads(assistant: "Assistant", *, wait: float = 0, busy_for: float 
         except Exception as error:
             error.add_note(f"While recovering thread {thread_id!r}.")
             failures.append(error)
+    send_events(setup)
     send_notices(setup)
     if failures:
         raise failures[0]
@@ -193,6 +202,10 @@ def delete_thread(self: "Assistant", thread_id: str) -> None:
             Running(self.graph, lease).run()  # an approval that was recorded is never forgotten
         for action in lease.pending():
             withdraw(lease, action)
+        for action in lease.ledger.checking(lease.thread.key):  # with no thread, only a person can finish these
+            with lease.session.transaction(durable=True):
+                for row in filter(None, (action, lease.ledger.get(action.parent or ""))):
+                    lease.ledger.move(row, "unknown")
         self.setup.saver.delete_thread(thread_id)
         erase_thread(lease.session, lease.thread)
 
@@ -230,6 +243,10 @@ def metrics(self: "Assistant") -> dict[str, dict[str, float]]:
 def _settle(
     session: Session, ledger: Ledger, action: Action, by: str, succeeded: bool, data: Any, note: str, language: Language
 ) -> None:
+    if action.status == "checking":
+        raise ApprovalError(
+            "invalid", f"Action {action.id} may still land. recover() finishes it, or makes it unknown."
+        )
     if action.status != "unknown":
         code: ApprovalErrorCode = "invalid" if not action.ended else "already_decided"
         raise ApprovalError(code, f"Action {action.id} is {action.status}. Only an unknown one can be settled.")

@@ -56,7 +56,6 @@ class ThreadBusy(Exception):
 
 class Database(Session, Protocol):
     is_local: bool
-    locks_can_be_lost: bool  # by a process that lives on, and whose last write may still be on its way
 
     def checkpointer(
         self, thread: str | None, *, writing: bool = False

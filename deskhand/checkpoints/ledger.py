@@ -1,6 +1,7 @@
 """The ledger: one row for each write, and the only record of whether it may run or has run.
 
     pending -> approved -> running -> succeeded | failed | unknown
+    running -> checking -> succeeded | running
     pending -> rejected | expired | withdrawn
 
 Each step is one conditional update, on the disk before it returns, with a line in the audit trail.
@@ -9,24 +10,32 @@ Each step is one conditional update, on the disk before it returns, with a line 
 import json
 import secrets
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
 from deskhand.checkpoints.database import Row, Session, insert, paged, where
-from deskhand.checkpoints.threads import thread_key
+from deskhand.checkpoints.threads import FORGOTTEN, thread_key
 from deskhand.state.errors import StorageError
+from deskhand.state.language import Language
 from deskhand.state.records import AuditEntry
 from deskhand.state.replies import ActionStatus, Approval, Approver
-from deskhand.state.results import Result, json_text
+from deskhand.state.results import Result, json_text, shortened
+from deskhand.state.visible import spelled_out
 
 _NEXT: dict[ActionStatus, tuple[ActionStatus, ...]] = {
     "pending": ("approved", "rejected", "expired", "withdrawn"),
-    "approved": ("running", "failed", "withdrawn"),  # the last check refused it, or its call was edited
-    "running": ("succeeded", "failed", "unknown"),
+    "approved": ("running", "failed", "withdrawn", "expired"),  # refused by the last check, edited, or found too late
+    "running": ("succeeded", "failed", "checking", "unknown"),
+    "checking": ("succeeded", "running", "unknown"),  # its lookup found it; it can no longer land; its thread is gone
     "unknown": ("succeeded", "failed", "running"),  # by a person; running: a workflow whose step they settled
 }
-_JSON_COLUMNS = ("calls", "arguments", "sources", "result", "plan")
+_JSON_COLUMNS = ("calls", "arguments", "sources", "result", "plan", "identity")
+_RECENT_OF_A_USER = 200
+
+UNDER_WAY = ("approved", "running", "checking", "unknown")  # it may yet take effect, with nobody's further approval
+_IS_OPEN = f"status IN {('pending', *UNDER_WAY)}"
 
 
 def new_action_id() -> str:
@@ -61,6 +70,8 @@ class Action:
     decided_by: str | None = None
     first_sent_at: float | None = None
     last_sent_at: float | None = None
+    check_at: float | None = None  # while it is being checked: when to look next
+    identity: dict[str, Any] | None = None  # see `related`
     number: int = 0  # its place in the ledger, which the database gives
 
     @property
@@ -71,6 +82,11 @@ class Action:
     def ended(self) -> bool:
         return self.status not in ("pending", "approved", "running")
 
+    @property
+    def is_due(self) -> bool:
+        """`act` has to take it further."""
+        return self.status in ("approved", "running")
+
     def approval(self) -> Approval:
         return Approval(
             id=self.id,
@@ -78,7 +94,7 @@ class Action:
             user_id=self.user_id,
             function=self.function,
             arguments=self.arguments,
-            description=self.description,
+            description=spelled_out(self.description),
             approver=self.approver,
             status="expired" if self.overdue else self.status,
             created_at=datetime.fromtimestamp(self.created_at, UTC),
@@ -89,9 +105,12 @@ class Action:
 
 
 class Ledger:
-    """One desk's rows."""
+    """One desk's rows. `on_step` gets each row that opens or moves, and its earlier status, inside that transaction."""
 
-    def __init__(self, session: Session, desk: str) -> None:
+    def __init__(
+        self, session: Session, desk: str, on_step: Callable[[Action, ActionStatus | None], None] = lambda *step: None
+    ) -> None:
+        self._on_step = on_step
         self._session = session
         self._desk = desk
         self._writes = 0
@@ -103,6 +122,7 @@ class Ledger:
             insert(self._session, "actions", row)
             self._writes += 1
             self.note(action, "asked", action.user_id, arguments=action.arguments, approver=action.approver)
+            self._on_step(action, None)
         return action
 
     def move(
@@ -118,10 +138,13 @@ class Ledger:
         if status not in _NEXT.get(action.status, ()):
             raise StorageError(f"Action {action.id} cannot go from {action.status} to {status}.")
         if changes.get("result"):
-            detail = {**(detail or {}), "result": changes["result"]}
+            detail = {**(detail or {}), "result": shortened(changes["result"])}
+            if action.parent is None:  # a step's is kept whole, for the steps after it
+                changes["result"] = detail["result"]
         with self._session.transaction(durable=True):
             moved = self.update(action, status=status, **changes)
             self.note(action, status, by, **(detail or {}))
+            self._on_step(moved, action.status)
         return moved
 
     def update(self, action: Action, **changes: Any) -> Action:
@@ -138,14 +161,20 @@ class Ledger:
             return self.update(action, last_sent_at=time.time())
 
     def note(self, action: Action, event: str, by: str | None = None, **detail: Any) -> None:
-        row = {
-            "action": action.id,
-            "event": event,
-            "actor": by,
-            "detail": json_text(detail),
-            "at": time.time(),
-        }
-        insert(self._session, "audit", row)
+        """Nothing is written of a user who has been forgotten since: a late answer may come at any time."""
+        self._session.execute(
+            """INSERT INTO audit (action, event, actor, detail, at)
+               SELECT id, ?, ?, ?, ? FROM actions WHERE id = ? AND (user_id <> ? OR user_id = ?)""",
+            *(event, by, json_text(detail), time.time(), action.id, FORGOTTEN, action.user_id),
+        )
+
+    def times_in_doubt(self, action: Action) -> int:
+        sql = "SELECT COUNT(*) AS n FROM audit WHERE action = ? AND event = 'in_doubt'"
+        return int(self._session.rows(sql, action.id)[0]["n"])
+
+    def last_moved_at(self, action: Action) -> float:
+        """With its steps, if it is a workflow."""
+        return max((entry.at.timestamp() for entry in self.trail(action)), default=action.created_at)
 
     def get(self, action_id: str) -> Action | None:
         return next(iter(self._select("WHERE id = ? AND desk = ?", action_id, self._desk)), None)
@@ -179,21 +208,33 @@ class Ledger:
     def of_turn(self, thread: str, turn: int) -> list[Action]:
         return self._select("WHERE thread = ? AND turn = ? AND parent IS NULL", thread, turn)
 
-    def last_success(self, user_id: str, fingerprint: str) -> float | None:
-        """When this user last had the same action carried out."""
-        # `|| ''` keeps the planner on the user's index, where it stops at the latest row.
+    def checking(self, thread: str) -> list[Action]:
+        return self._select("WHERE thread = ? AND status = 'checking' AND plan IS NULL", thread)
+
+    def open_of(self, user_id: str) -> list[Action]:
+        """A user's rows that wait or are under way."""
+        # `|| ''` keeps the planner on the user's index.
+        rows = self._select(f"WHERE user_id = ? AND {_IS_OPEN} AND desk || '' = ?", user_id, self._desk)
+        return [action for action in rows if not action.overdue]
+
+    def succeeded_of(self, user_id: str, functions: list[str]) -> Iterator[Action]:
+        """Among a user's latest rows, the latest first."""
         rows = self._session.rows(
-            """SELECT created_at FROM actions WHERE user_id = ? AND fingerprint = ?
-               AND desk || '' = ? AND status || '' = 'succeeded' ORDER BY number DESC LIMIT 1""",
-            *(user_id, fingerprint, self._desk),
+            f"""SELECT * FROM (SELECT * FROM actions WHERE user_id = ? ORDER BY number DESC LIMIT ?) AS recent
+                WHERE desk = ? AND status = 'succeeded' AND function IN ({", ".join("?" * len(functions))})""",
+            *(user_id, _RECENT_OF_A_USER, self._desk, *functions),
         )
-        return rows[0]["created_at"] if rows else None
+        return map(_action, sorted(rows, key=lambda row: -row["number"]))
+
+    def language_of(self, thread: str) -> Language:
+        rows = self._session.rows("SELECT language FROM threads WHERE key = ?", thread)
+        return rows[0]["language"] if rows else "en"
 
     def in_flight(self, function: str, mentioning: str) -> list[Action]:
         """Rows of `function`, and workflows, that may still take effect and whose JSON may hold that text."""
         pattern = "%" + mentioning.replace("\\", "_") + "%"
         rows = self._select(
-            """WHERE desk = ? AND status IN ('pending', 'approved', 'running', 'unknown')
+            f"""WHERE desk = ? AND {_IS_OPEN}
                AND ((function = ? AND arguments LIKE ?) OR plan LIKE ?)""",
             *(self._desk, function, pattern, pattern),
         )
@@ -224,7 +265,7 @@ class Ledger:
                 "status IN ('pending', 'expired') AND expires_at <= ?": now if status == "expired" else None,
             }
         )
-        if status == "unknown":  # a workflow is in doubt through its step, which is what a person settles
+        if status in ("unknown", "checking"):  # a workflow is in doubt through its step, which is what a person settles
             clause += " AND plan IS NULL"
         if not with_steps:
             clause += " AND parent IS NULL"

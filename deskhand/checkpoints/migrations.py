@@ -145,6 +145,23 @@ CREATE TABLE notices (
 
 _VERSION_4 = """
 ALTER TABLE transcript ADD COLUMN rewritten TEXT;
+ALTER TABLE actions ADD COLUMN identity TEXT;
+ALTER TABLE actions ADD COLUMN check_at DOUBLE PRECISION;
+CREATE INDEX actions_checking ON actions (thread) WHERE status = 'checking';
+CREATE INDEX actions_open ON actions (user_id)
+    WHERE status IN ('pending', 'approved', 'running', 'checking', 'unknown');
+DROP INDEX actions_of_user;
+CREATE INDEX actions_of_user ON actions (user_id, number);
+
+CREATE TABLE events (
+    number {serial},
+    desk TEXT NOT NULL,
+    thread TEXT NOT NULL,
+    user_id TEXT NOT NULL,
+    event TEXT NOT NULL
+);
+CREATE INDEX events_of_thread ON events (desk, thread, number);
+
 ALTER TABLE threads ADD COLUMN for_middleware TEXT NOT NULL DEFAULT '{{}}';
 
 CREATE TABLE resumes (

@@ -28,7 +28,6 @@ _POLL_SECONDS = 0.02
 
 class PostgresDatabase:
     is_local = False
-    locks_can_be_lost = True
     skip_locked = PostgresConnection.skip_locked
 
     def __init__(self, url: str) -> None:

@@ -34,7 +34,6 @@ class _Connection(sqlite3.Connection):
 
 class SqliteDatabase:
     is_local = True
-    locks_can_be_lost = False
     skip_locked = ""
 
     def __init__(self, path: Path) -> None:

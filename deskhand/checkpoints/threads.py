@@ -101,6 +101,11 @@ def record_reply(session: Session, thread: str, turn: int, reply: Reply) -> None
         session.execute(sql, json_text(reply.model_dump(mode="json")), thread, row["key"])
 
 
+def threads_being_checked(session: Session, desk: str, *, only_due: bool) -> list[str]:
+    sql = "SELECT DISTINCT thread_id FROM actions WHERE desk = ? AND status = 'checking' AND check_at <= ?"
+    return [row["thread_id"] for row in session.rows(sql, desk, time.time() if only_due else math.inf)]
+
+
 def claim_resume(session: Session, thread: str, marks: list[str]) -> bool:
     """False, with nothing claimed, if a resume has used one of these marks before."""
     used = "SELECT 1 FROM resumes WHERE thread = ? AND mark = ?"
@@ -151,4 +156,5 @@ def blank_user(session: Session, desk: str, user_id: str) -> None:
                 WHERE {theirs}""",
             *(FORGOTTEN, user_id, FORGOTTEN, desk, user_id),
         )
+        session.execute("DELETE FROM events WHERE desk = ? AND user_id = ?", desk, user_id)
         session.execute("DELETE FROM rate_hits WHERE desk = ? AND user_id = ?", desk, user_id)

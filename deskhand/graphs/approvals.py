@@ -2,12 +2,12 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 from deskhand.checkpoints.ledger import Action
+from deskhand.checkpoints.related import is_same, under_way
 from deskhand.checkpoints.transcript import Call
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.plan import replan
@@ -17,6 +17,7 @@ from deskhand.state.limits import MAX_MESSAGE_CHARACTERS, is_text
 from deskhand.state.replies import Approver
 from deskhand.state.results import Refusal, Result, failure
 from deskhand.state.text import say
+from deskhand.state.visible import spelled_out
 from deskhand.tools.declare import Tool
 from deskhand.tools.execute import Proposal
 from deskhand.tools.schema import Arguments, InvalidArguments, as_json, fingerprint
@@ -25,7 +26,7 @@ from deskhand.tools.workflow import Workflow
 _SOURCES_KEPT = 2
 
 
-def open_action(
+def proposed_action(
     lease: Lease,
     action_id: str,
     call: Call,
@@ -33,17 +34,12 @@ def open_action(
     proposal: Proposal,
     plan: dict[str, Any] | None = None,
 ) -> Action:
-    now, thread, approver = time.time(), lease.thread, proposal.approver
-    prepared = fingerprint(call.name, proposal.arguments)
-    description = proposal.description
-    if approver and (ran_at := lease.ledger.last_success(thread.user_id, prepared)):
-        description = say(
-            "ran_before", lease.language, what=description, day=datetime.fromtimestamp(ran_at, UTC).date()
-        )
+    """Not yet in the ledger."""
+    now, thread, approver, tool = time.time(), lease.thread, proposal.approver, lease.setup.tools[call.name]
     ttl = lease.setup.staff_approval_ttl if approver == "staff" else lease.setup.approval_ttl
     # A workflow's own search, which came last, found the policy that bears on it.
     sources = lease.services.latest[:_SOURCES_KEPT] if approver else []
-    action = Action(
+    return Action(
         id=action_id,
         desk=thread.desk,
         thread=thread.key,
@@ -54,8 +50,9 @@ def open_action(
         function=call.name,
         arguments=as_json(proposal.arguments),
         asked_as=fingerprint(call.name, asked),
-        fingerprint=prepared,
-        description=description,
+        fingerprint=fingerprint(call.name, proposal.arguments),
+        identity=tool.identities if isinstance(tool, Workflow) else {tool.name: tool.identity},
+        description=spelled_out(proposal.description),
         sources=[source.model_dump(mode="json") for source in sources],
         approver=approver,
         status="pending" if approver else "approved",
@@ -63,13 +60,44 @@ def open_action(
         created_at=now,
         expires_at=now + ttl if approver else None,
     )
-    with lease.session.transaction(durable=True):
-        lease.ledger.open(action)
-        if approver == "staff":
-            lease.notify_staff("approval_opened", action)
-    if approver:
-        lease.announce("approval_opened", action)
-    return action
+
+
+def open_action(lease: Lease, call: Call, wanted: Action) -> Action:
+    """The row that the call now stands for: a new one, or an equal one of this turn.
+
+    Raises `Refusal` if an equal one from elsewhere waits or is under way.
+    """
+    if earlier := join(lease, call, lambda action: is_same(wanted, action)):
+        return earlier
+    # One user's requests take turns here, so that two threads cannot each miss the other's.
+    with lease.session.transaction(durable=True, one_at_a_time=f"actions {wanted.desk} {wanted.user_id}"):
+        if not (first := under_way(lease.ledger, wanted)):
+            lease.ledger.open(wanted)
+            if wanted.approver == "staff":
+                lease.notify_staff("approval_opened", wanted)
+    if first:
+        raise Refusal(already_requested(lease, first))
+    return wanted
+
+
+def join(lease: Lease, call: Call, is_wanted: Callable[[Action], bool]) -> Action | None:
+    """A write that this turn has asked for already is that same action."""
+    for action in lease.ledger.of_turn(lease.thread.key, call.turn):
+        # A failure changed nothing, so the model may ask again once it has read it.
+        was_read = action.status == "failed" and not any(key.startswith(f"{call.seq}.") for key in action.calls)
+        if action.calls and not was_read and is_wanted(action):
+            return action if action.told else lease.ledger.update(action, calls=[*action.calls, call.key])
+    return None
+
+
+def already_requested(lease: Lease, first: Action) -> Result:
+    """Code tells the customer its message, whatever the model makes of it."""
+    if first.status == "pending":
+        status, sentence = "confirmation_required", "with_staff" if first.approver == "staff" else "confirm"
+    else:
+        status, sentence = "unknown", "under_way" if first.is_due else "unknown"
+    result = failure(status, say(sentence, lease.language, what=first.description))
+    return {**result, "code": "ALREADY_REQUESTED"}
 
 
 def approve(lease: Lease, action_id: str, by: str, staff: bool, arguments: Mapping[str, Any] | None = None) -> None:
@@ -91,8 +119,7 @@ def approve(lease: Lease, action_id: str, by: str, staff: bool, arguments: Mappi
         "staff": staff,
         **({"before": action.arguments, "after": changes["arguments"]} if edits else {}),
     }
-    moved = lease.ledger.move(action, "approved", by=by, detail=detail, decided_by=by, authority=authority, **changes)
-    lease.announce("approval_decided", moved)
+    lease.ledger.move(action, "approved", by=by, detail=detail, decided_by=by, authority=authority, **changes)
 
 
 def reject(lease: Lease, action_id: str, by: str, staff: bool, reason: str = "") -> None:
@@ -100,10 +127,7 @@ def reject(lease: Lease, action_id: str, by: str, staff: bool, reason: str = "")
     if not is_text(reason) or len(reason) > MAX_MESSAGE_CHARACTERS:
         raise ApprovalError("invalid", f"The reason must be text of at most {MAX_MESSAGE_CHARACTERS:,} characters.")
     detail = {"staff": staff, "reason": reason}
-    moved = lease.ledger.move(
-        action, "rejected", by=by, detail=detail, decided_by=by, result=rejection(lease, action, reason)
-    )
-    lease.announce("approval_decided", moved)
+    lease.ledger.move(action, "rejected", by=by, detail=detail, decided_by=by, result=rejection(lease, action, reason))
 
 
 def rejection(lease: Lease, action: Action, reason: str) -> Result:
@@ -125,7 +149,7 @@ def release(lease: Lease, call: Call) -> bool:
 
 def withdraw(lease: Lease, action: Action, sentence: str = "withdrawn") -> None:
     result = failure("withdrawn", say(sentence, lease.language, what=action.description))
-    lease.announce("approval_decided", lease.ledger.move(action, "withdrawn", by=action.user_id, result=result))
+    lease.ledger.move(action, "withdrawn", by=action.user_id, result=result)
 
 
 def expire_overdue(lease: Lease) -> None:
@@ -147,7 +171,7 @@ def not_found(action_id: object) -> ApprovalError:
 
 def expire(lease: Lease, action: Action) -> None:
     result = failure("expired", say("expired", lease.language, what=action.description))
-    lease.announce("approval_expired", lease.ledger.move(action, "expired", result=result))
+    lease.ledger.move(action, "expired", result=result)
 
 
 def open_to(lease: Lease, action_id: str, by: str, staff: bool) -> Action:
@@ -202,7 +226,7 @@ def _edited(lease: Lease, tool: Tool | Workflow, action: Action, edits: dict[str
     return {
         "arguments": as_json(proposal.arguments),
         "fingerprint": fingerprint(tool.name, proposal.arguments),
-        "description": proposal.description,
+        "description": spelled_out(proposal.description),
         "approver": proposal.approver or action.approver,
         "plan": plan,
     }

@@ -14,13 +14,14 @@ from deskhand.checkpoints import rate_limits
 from deskhand.checkpoints.ledger import Action, new_action_id
 from deskhand.checkpoints.transcript import Call, Entry, fields_of
 from deskhand.graphs import approvals
+from deskhand.graphs.checking import is_late, too_late
 from deskhand.graphs.hooks import around_tool
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import draft, mark_of, unrecorded
 from deskhand.graphs.performing import carry_out, perform, read, rehearsed
 from deskhand.models.call import read_message
 from deskhand.state.graph import State, WorkflowCall
-from deskhand.state.results import Refusal, Result, coded, failure, json_text, success
+from deskhand.state.results import Refusal, Result, coded, failure, json_text, shortened, success
 from deskhand.state.text import say
 from deskhand.tools.declare import Tool
 from deskhand.tools.schema import Arguments, InvalidArguments, as_json, fingerprint
@@ -57,7 +58,7 @@ def run(state: State, runtime: Runtime[Lease]) -> WorkflowCall | None:
     """Run all that can run here, in the order asked, or stop at a workflow that must be entered."""
     lease = runtime.context
     for action in lease.untold():
-        if action.status in ("approved", "running") and (workflow := _go_on(state, runtime, action)):
+        if action.is_due and (workflow := _go_on(state, runtime, action)):
             return workflow
     started = {key for action in lease.untold() for key in action.calls}
     reads: list[Call] = []
@@ -181,31 +182,30 @@ class _Handling:
     def _write(self, call: Call, tool: Tool, arguments: Arguments) -> None:
         lease, action_id = self._lease, new_action_id()
         proposal = lease.executor.propose(tool, arguments, action_id)
-        if self._joins(fingerprint(tool.name, proposal.arguments)):
-            return
-        if lease.rehearsal:
+        if not lease.rehearsal:
+            wanted = approvals.proposed_action(lease, action_id, call, arguments, proposal)
+            self._action = approvals.open_action(lease, call, wanted)
+            if self._action.id == action_id and self._action.status == "approved":
+                self._action = carry_out(lease, tool, self._action)
+        elif not self._joins(fingerprint(tool.name, proposal.arguments)):
             self._result = rehearsed(lease, tool.name, as_json(proposal.arguments), proposal)
-            return
-        self._action = approvals.open_action(lease, action_id, call, arguments, proposal)
-        if self._action.status == "approved":
-            self._action = carry_out(lease, tool, self._action)
 
     def _joins(self, wanted: str) -> bool:
-        """A write that this turn has asked for already, or that still waits, is that same action."""
+        """Before `prepare` runs, which may refuse a write precisely because it was asked for already."""
         lease, call = self._lease, self._call
+
+        def is_wanted(action: Action) -> bool:
+            return wanted in (action.asked_as, action.fingerprint)
+
         if lease.rehearsal:
-            known = lease.ledger.ended_as(lease.transcript.thread, lease.thread.user_id, wanted, call.turn)
-            self._action = known
-            return known is not None
-        for action in (*lease.ledger.of_turn(lease.thread.key, call.turn), *lease.pending()):
-            if wanted not in (action.asked_as, action.fingerprint) or not action.calls:
-                continue
-            # A failure changed nothing, so the model may ask again once it has read it.
-            if action.status == "failed" and not any(key.startswith(f"{call.seq}.") for key in action.calls):
-                continue
-            self._action = action if action.told else lease.ledger.update(action, calls=[*action.calls, call.key])
-            return True
-        return False
+            self._action = lease.ledger.ended_as(lease.transcript.thread, lease.thread.user_id, wanted, call.turn)
+        elif not (joined := approvals.join(lease, call, is_wanted)):
+            for first in filter(is_wanted, lease.ledger.open_of(lease.thread.user_id)):
+                if first.status != "pending" or first.thread == lease.thread.key:
+                    raise Refusal(approvals.already_requested(lease, first))
+        else:
+            self._action = joined
+        return self._action is not None
 
 
 def _go_on(state: State, runtime: Runtime[Lease], action: Action) -> WorkflowCall | None:
@@ -218,16 +218,20 @@ def _go_on(state: State, runtime: Runtime[Lease], action: Action) -> WorkflowCal
 
 
 def _send(lease: Lease, action: Action) -> tuple[WorkflowCall | None, Action]:
-    tool = lease.setup.tools.get(action.function)
+    tool, late = lease.setup.tools.get(action.function), is_late(lease, action)
+    if late and action.status == "approved":
+        with lease.session.transaction(durable=True):
+            return None, lease.ledger.move(action, "expired", result=too_late(lease, action))
     if isinstance(tool, Workflow) and action.plan is not None:
-        return {"name": tool.name, "input": action.plan["input"], "call": None, "action": action.id}, action
+        given = action.plan["input"]
+        return {"name": tool.name, "input": given, "call": None, "action": action.id, "late": late}, action
     if isinstance(tool, Tool) and action.plan is None:
         return None, carry_out(lease, tool, action)
     if action.status == "approved":  # its tool was removed since
         return None, lease.ledger.move(action, "failed", result=coded("FUNCTION_NOT_FOUND", lease.language))
     # With a workflow's step that was cut off, since that is what a person is shown.
     for cut_off in (*(step for step in lease.ledger.steps(action) if step.status == "running"), action):
-        lease.announce("action_unknown", given_up := lease.executor.give_up(cut_off))
+        given_up = lease.executor.give_up(cut_off)
     return None, given_up
 
 
@@ -311,11 +315,16 @@ def _give_outcomes(lease: Lease) -> None:
 def _left_to_the_model(lease: Lease, action: Action) -> None:
     """Code tells an approval's outcome, and any doubt. The rest is the model's to tell."""
     is_owed = any(call.key in action.calls for call in lease.transcript.open_calls())
-    if action.approver is None and action.status != "unknown" and not (action.told or is_owed):
+    if (
+        action.approver is None
+        and action.status not in ("checking", "unknown", "expired")
+        and not (action.told or is_owed)
+    ):
         lease.ledger.update(action, told=True)
 
 
 def _content(call: Call, result: Result, action: Action | None) -> str:
+    result = shortened(result)
     content = {**result, "approval_id": action.id} if action and action.approver else result
     if action and action.arguments != call.arguments:  # prepared or edited: the model must know what ran
         content = {**content, "arguments": action.arguments}

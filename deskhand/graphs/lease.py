@@ -4,40 +4,35 @@ Nodes get it as `Runtime.context`. It carries nothing from one node to the next:
 """
 
 import asyncio
-import logging
 import math
 import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from langchain_core.messages import AnyMessage
 
-from deskhand import workers
 from deskhand.checkpoints.database import ReadOnly, Session, ThreadBusy
 from deskhand.checkpoints.ledger import Action, Ledger
-from deskhand.checkpoints.outbox import NoticeType, queue_notice
+from deskhand.checkpoints.outbox import NoticeType, queue_event, queue_notice
+from deskhand.checkpoints.related import approval_of
 from deskhand.checkpoints.threads import Thread, load_thread, save_thread, thread_key
 from deskhand.checkpoints.traces import drop_old_traces
 from deskhand.checkpoints.transcript import Entry, Transcript, last_seq
 from deskhand.graphs.identity import Caller
 from deskhand.graphs.messages import DRAFT, changes, joined, mark_of
-from deskhand.graphs.notifying import send_notices
+from deskhand.graphs.notifying import send_events, send_notices
 from deskhand.graphs.services import Services
 from deskhand.graphs.setup import Setup
 from deskhand.state.errors import NoThreadError, NotOwnerError, StorageError
 from deskhand.state.graph import State, Update
 from deskhand.state.language import Language
 from deskhand.state.privacy import as_state
-from deskhand.state.replies import Event, EventType
+from deskhand.state.replies import ActionStatus, Event, EventType
 from deskhand.tools.context import ToolContext
 from deskhand.tools.execute import Executor
-
-logger = logging.getLogger("deskhand")
-
-_ON_EVENT_SECONDS = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,8 +68,8 @@ class Hold:
     def __init__(self, setup: Setup, thread: str, timeout: float | None) -> None:
         self._setup, self._thread, self._lock = setup, thread, ExitStack()
         self.session = self._lock.enter_context(setup.database.hold(thread, timeout))
-        self.events: list[Event] = []
-        self.has_notices = self.has_worked = False
+        self.write_stream: Callable[[Any], None] | None = None  # of the node that works now
+        self.has_events = self.has_notices = self.has_worked = False
         self._claimed: frozenset[str] = frozenset()
         self._users, self._counting = 1, threading.Lock()
 
@@ -96,13 +91,10 @@ class Hold:
                 return
         self._lock.close()
         # Only now, so that a handler may itself decide an approval or write to this thread.
-        for event in self.events:
-            try:
-                workers.resolve(self._setup.on_event and self._setup.on_event(event), None, _ON_EVENT_SECONDS)
-            except Exception:
-                logger.exception("on_event failed on %s", event.type)
-        if self.has_notices:
-            with suppress(StorageError):  # they are stored, so `recover` sends them
+        with suppress(StorageError):  # they are stored, so `recover` sends them
+            if self.has_events:
+                send_events(self._setup, self._thread)
+            if self.has_notices:
                 send_notices(self._setup, self._thread)
 
 
@@ -118,7 +110,6 @@ class Lease:
     services: Services
     ctx: ToolContext  # with the state's `context` and `language`
     rehearsal: bool = False
-    write_stream: Callable[[Any], None] | None = field(default=None, repr=False)
 
     @classmethod
     def take(
@@ -150,7 +141,7 @@ class Lease:
             if user_id not in (None, thread.user_id):
                 raise NotOwnerError(f"Thread {thread_id!r} belongs to another user. Use another thread id.")
             services = Services(setup, hold.session, thread.key)
-            return cls(
+            lease = cls(
                 setup=setup,
                 request=request,
                 hold=hold,
@@ -161,6 +152,7 @@ class Lease:
                 services=services,
                 ctx=ToolContext(thread.user_id, thread_id, thread.context, "", thread.language, services),
             )
+            return replace(lease, ledger=Ledger(hold.session, setup.name, lease._announce_step))
         except BaseException:
             hold.leave()
             raise
@@ -194,7 +186,7 @@ class Lease:
 
     @property
     def executor(self) -> Executor:
-        return Executor(self.ledger, self.ctx, self.request.loop, self.setup.database.locks_can_be_lost)
+        return Executor(self.ledger, self.ctx, self.request.loop)
 
     def untold(self) -> list[Action]:
         """The ledger's rows that this thread is not done with. A rehearsal has none."""
@@ -252,15 +244,24 @@ class Lease:
         event = Event(type=type, thread_id=self.thread.thread_id, **fields)
         if self.request.listener:
             self.request.listener(event)
-        elif self.write_stream:
-            self.write_stream(as_state(event))
+        elif self.hold.write_stream:
+            self.hold.write_stream(as_state(event))
         return event
 
     def announce(self, type: EventType, action: Action | None = None) -> None:
-        """Tell the stream now, and `on_event` when the run ends."""
-        event = self.emit(type, approval=action.approval() if action else None)
+        """Within the transaction of the change. The stream is told now, and `on_event` when the run ends."""
+        event = self.emit(type, approval=approval_of(self.ledger, action) if action else None)
         if self.setup.on_event:
-            self.hold.events.append(event)
+            queue_event(self.session, self.thread, event)
+            self.hold.has_events = True
+
+    def _announce_step(self, action: Action, before: ActionStatus | None) -> None:
+        if action.status == "expired":
+            self.announce("approval_expired", action)
+        elif "pending" in (action.status, before) or action.status == "withdrawn":
+            self.announce("approval_decided" if before else "approval_opened", action)
+        elif action.status == "unknown" and action.plan is None:  # a workflow is in doubt through its step
+            self.announce("action_unknown", action)
 
     def notify_staff(self, type: NoticeType, action: Action) -> None:
         """Within the transaction of the change. The notice goes out when the run ends."""

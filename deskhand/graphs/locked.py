@@ -4,7 +4,6 @@ import asyncio
 import queue
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import aclosing, asynccontextmanager, contextmanager
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from langchain_core.runnables import Runnable, RunnableConfig
@@ -64,7 +63,8 @@ def _runtime() -> Runtime[Lease]:
 
 
 def _with_lease(runtime: Runtime[Lease], lease: Lease) -> Runtime[Lease]:
-    return runtime.override(context=replace(lease, write_stream=runtime.stream_writer))
+    lease.hold.write_stream = runtime.stream_writer
+    return runtime.override(context=lease)
 
 
 def _with_values(state: State, values: Update, update: Update) -> Update:

@@ -16,7 +16,7 @@ from deskhand.checkpoints.ledger import Action, new_action_id
 from deskhand.checkpoints.traces import traced
 from deskhand.graphs.lease import Lease
 from deskhand.state.errors import StorageError
-from deskhand.state.results import Result, failure, json_text
+from deskhand.state.results import Result, failure, json_text, shortened
 from deskhand.state.text import say
 from deskhand.tools.declare import Tool
 from deskhand.tools.execute import Proposal, plain_description
@@ -36,8 +36,6 @@ def carry_out(lease: Lease, tool: Tool, action: Action) -> Action:
     def write() -> Result:
         nonlocal ended
         ended = lease.executor.write(tool, action)
-        if ended.status == "unknown":
-            lease.announce("action_unknown", ended)
         assert ended.result is not None
         return ended.result
 
@@ -59,14 +57,15 @@ def perform(
     lease.emit("tool_started", function=name, arguments=arguments)
     with traced(lease.session, lease.thread, "tool", name) as outcome:
         if isinstance(tool, Tool) and tool.tells_callbacks:
-            result = work()
+            whole = work()
         else:
             with _as_a_tool_run(name, arguments) as end:
-                end(result := work())
+                end(shortened(whole := work()))
+        result = shortened(whole)
         outcome.status, outcome.duration_ms = result["status"], earlier_ms
         outcome.detail = {"arguments": arguments, "result": result, "error": result.get("message")}
     lease.emit("tool_finished", function=name, arguments=arguments, result=result)
-    return result
+    return whole
 
 
 @contextmanager

@@ -130,7 +130,7 @@ def _squeezed(messages: list[AnyMessage], room: int) -> list[AnyMessage]:
 
 def _shortened(message: AnyMessage, limit: int) -> AnyMessage:
     def short(value: Any) -> Any:
-        return cut({"data": value}, limit)["data"]
+        return cut(value, limit)
 
     update: dict[str, Any] = {"content": short(message.content)} if isinstance(message.content, str) else {}
     if message.type == "tool":

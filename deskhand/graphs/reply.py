@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from deskhand.checkpoints.conversation import keep_passages, record_unanswered
 from deskhand.checkpoints.ledger import Action
+from deskhand.checkpoints.related import approval_of
 from deskhand.checkpoints.threads import record_reply
 from deskhand.graphs.grounding import Answer, lacked_documents, model_answer
 from deskhand.graphs.lease import Lease
@@ -15,7 +16,7 @@ from deskhand.state.errors import ModelError, StorageError
 from deskhand.state.graph import State
 from deskhand.state.language import Language
 from deskhand.state.privacy import as_state, without_cause
-from deskhand.state.replies import ExecutedAction, Reply
+from deskhand.state.replies import Approval, ExecutedAction, Reply
 from deskhand.state.results import Result, json_text
 from deskhand.state.text import say
 
@@ -27,6 +28,8 @@ def conclude(state: State, lease: Lease) -> dict[str, Any]:
     for_a_person = lease.thread.handed_off and transcript.awaits_answer() and not transcript.this_turn("calls")
     answering = not waiting and transcript.awaits_answer() and not for_a_person
     ended, pending = [action for action in lease.untold() if action.ended], lease.pending()
+    open_ones = [approval_of(lease.ledger, action, language) for action in pending]
+    of_this_turn = [each for each, action in zip(open_ones, pending, strict=True) if action.turn == transcript.turn]
     error = state.get("error") if answering else None
 
     answer = model_answer(state, lease, waiting) if waiting or answering else Answer()
@@ -36,17 +39,17 @@ def conclude(state: State, lease: Lease) -> dict[str, Any]:
         of_turn = lease.ledger.of_turn(lease.thread.key, transcript.turn)
         told += [_outcome(a, language) for a in of_turn if a.told and a.approver is None and a.status == "succeeded"]
     if answering:
-        direct = direct_answers(lease).texts
+        direct = [*(each for each in _standing_of_repeats(lease) if each not in told), *direct_answers(lease).texts]
         told += [*direct, answer.text or _in_place_of_text(lease, error, has_told=bool(ended or pending or direct))]
         told += [say("rehearsal", language)] if lease.rehearsal else []
-    stored = _joined(told) or (_joined(_prompts(pending, language)) if answering else "")
-    asking = _joined(_prompts([a for a in pending if a.turn == transcript.turn], language)) if waiting else ""
+    stored = _joined(told) or (_joined(_prompts(open_ones, language)) if answering else "")
+    asking = _joined(_prompts(of_this_turn, language)) if waiting else ""
     if waiting:
         response = _joined([stored, answer.text, asking])
     elif for_a_person:  # the caller gets a sentence, but the conversation does not: the assistant is quiet
         response = stored or say("with_a_person", language)
     else:
-        response = stored or _joined(_prompts(pending, language)) or _last_words(lease)
+        response = stored or _joined(_prompts(open_ones, language)) or _last_words(lease)
 
     status: Literal["done", "waiting", "handed_off", "error"] = (
         "waiting" if waiting else "error" if error else "handed_off" if lease.thread.handed_off else "done"
@@ -57,7 +60,7 @@ def conclude(state: State, lease: Lease) -> dict[str, Any]:
         status=status,
         response=response,
         actions_executed=_executed(state, ended),
-        approvals=[action.approval() for action in pending],
+        approvals=open_ones,
         sources=answer.sources,
         unsupported=answer.unsupported,
         error=error or refusal.get("error"),
@@ -109,6 +112,13 @@ def direct_answers(lease: Lease) -> Direct:
     return Direct([*dict.fromkeys(filter(None, texts.values()))], ends_turn)
 
 
+def _standing_of_repeats(lease: Lease) -> list[str]:
+    """Where the first request stands, for each that was made again in this turn."""
+    contents = (entry.fields["content"] for entry in lease.transcript.this_turn("result"))
+    repeats = (json.loads(content) for content in contents if content.endswith('"code":"ALREADY_REQUESTED"}'))
+    return [*dict.fromkeys(result["message"] for result in repeats)]
+
+
 def _verbatim(lease: Lease, function: str, result: Result | str | None) -> str:
     if not (result and getattr(lease.setup.tools.get(function), "return_direct", False)):
         return ""
@@ -151,7 +161,7 @@ def _partly_done(action: Action, language: Language) -> str:
     """A workflow may stop after an approved step took effect, and "not done" would then be false."""
     if not (action.plan and action.result):
         return ""
-    reports = action.result.get("data", {}).get("steps", {})
+    reports = data["steps"] if isinstance(data := action.result.get("data"), dict) else {}
     approved = {name: step["description"] for name, step in action.plan["steps"].items()}
     undone = {report.get("undoes") for report in reports.values() if report["status"] == "success"}
     stand = {name for name, report in reports.items() if report["status"] == "success"} - undone
@@ -164,7 +174,7 @@ def _partly_done(action: Action, language: Language) -> str:
     return f"{say('succeeded', language, what='; '.join(done))} {say('failed', language, what='; '.join(left))}"
 
 
-def _prompts(pending: list[Action], language: Language) -> list[str]:
+def _prompts(pending: list[Approval], language: Language) -> list[str]:
     lines = [
         say("confirm" if a.approver == "customer" else "with_staff", language, what=a.description) for a in pending
     ]

@@ -7,6 +7,7 @@ from langgraph.runtime import Runtime
 
 from deskhand.checkpoints.threads import record_request, save_thread
 from deskhand.graphs import approvals
+from deskhand.graphs.checking import check_again
 from deskhand.graphs.hooks import before_turn, record_rewrites
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import mark_of, new_messages
@@ -32,6 +33,8 @@ def retrieve(state: State, runtime: Runtime[Lease]) -> Update:
         _record(lease, new, state["messages"], messages)
     lease.mark_busy()
     approvals.expire_overdue(lease)
+    if new:
+        check_again(lease)
 
     has_passages = update.get("passages", state.get("passages"))
     if lease.transcript.awaits_answer() and not (has_passages or lease.thread.handed_off):

@@ -16,7 +16,8 @@ from langgraph.runtime import Runtime
 
 from deskhand.checkpoints.ledger import Action, new_action_id
 from deskhand.checkpoints.threads import save_thread
-from deskhand.graphs.approvals import open_action
+from deskhand.graphs.approvals import open_action, proposed_action
+from deskhand.graphs.checking import too_late
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.locked import Step as LockedStep
 from deskhand.graphs.performing import carry_out, perform, rehearsed
@@ -120,12 +121,18 @@ def _performed(
 
 def _write_step(workflow: Workflow, step: Step, parent: Action, state: WorkflowState, lease: Lease) -> Result:
     row = lease.ledger.step(parent, step.name)
+    if state["workflow"].get("late") and step in workflow.steps and (row is None or row.status == "approved"):
+        with lease.session.transaction(durable=True):
+            result = too_late(lease, parent)
+            if row:
+                lease.ledger.move(row, "expired", result=result)
+        return result
     if row is None:
         lease.ledger.update(parent, plan={**(parent.plan or {}), "checks": state["steps"]})
         row = _open_step(lease, step, parent, input_of(workflow, state, lease), step_data(state))
-    result = (row if row.ended and row.result else carry_out(lease, step.tool, row)).result
-    assert result is not None
-    return result
+    ended = row if row.ended and row.result else carry_out(lease, step.tool, row)
+    assert ended.result is not None
+    return ended.result
 
 
 def _open_step(lease: Lease, step: Step, parent: Action, input: Arguments, results: dict[str, Any]) -> Action:
@@ -174,7 +181,9 @@ def _gate(workflow: Workflow, state: WorkflowState, lease: Lease) -> dict[str, A
             raise Refusal(rehearsed(lease, workflow.name, as_json(proposal.arguments), proposal))
         if action is None:
             assert call is not None
-            action = open_action(lease, action_id, call, input, proposal, planned)
+            action = open_action(lease, call, proposed_action(lease, action_id, call, input, proposal, planned))
+            if action.id != action_id:  # this turn had asked for it already
+                return {"refused": action.result} if action.told and action.result else {}
         elif _approved_arguments(planned) != _approved_arguments(action.plan or {}):
             raise Refusal(failure("error", say("changed", lease.language)))
         if action.status == "approved":
@@ -190,7 +199,7 @@ def _finish(workflow: Workflow, state: WorkflowState, lease: Lease) -> dict[str,
     if action is None and call:
         perform(lease, workflow.name, call.arguments, lambda: result, time_in_steps(result))
         return {"workflow": {**state["workflow"], "result": result}}
-    if action and action.status in ("approved", "running"):
+    if action and action.is_due and state["workflow"]["action"]:
         _end(workflow, lease, action, result)
     return {}
 
@@ -199,7 +208,10 @@ def _end(workflow: Workflow, lease: Lease, action: Action, result: Result) -> No
     def record() -> Result:
         with lease.session.transaction(durable=True):
             if result["status"] != "success":
-                lease.ledger.move(action, "unknown" if result["status"] == "unknown" else "failed", result=result)
+                in_doubt = [
+                    step.status for step in lease.ledger.steps(action) if step.status in ("checking", "unknown")
+                ]
+                lease.ledger.move(action, in_doubt[0] if in_doubt else "failed", result=result)
                 return result
             lease.ledger.move(action, "succeeded", result=result)
             if workflow.hands_off:

@@ -6,6 +6,7 @@ import json
 import logging
 import sys
 import time
+import traceback
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ from deskhand.backoff import backoff
 from deskhand.models.failures import Failure, diagnose
 from deskhand.models.strict import function_tool
 from deskhand.state.errors import InputError, ModelError
+from deskhand.state.limits import MAX_DEPTH, is_too_deep
 from deskhand.state.specs import ToolSpec
 from deskhand.workers import in_thread
 
@@ -82,7 +84,9 @@ class ModelCaller:
             await asyncio.sleep(_wait_or_raise(failure, next(tries), deadline))
 
     def _diagnose(self, error: Exception) -> Failure:
-        logger.debug("The model %r failed", self.model_name, exc_info=error)
+        # Where it was raised, but not its text, which may hold a key.
+        stack = "".join(traceback.format_tb(error.__traceback__))
+        logger.debug("The model %r failed with %s\n%s", self.model_name, type(error).__name__, stack)
         known = [member.secrets for member in self._members if member.secrets is not None]
         secrets = [secret for each in known for secret in each] if len(known) == len(self._members) else None
         return diagnose(error, self.model_name, secrets)
@@ -281,6 +285,8 @@ def read_arguments(written: Any) -> tuple[dict[str, Any], str | None]:
         return {}, f"The arguments are not valid JSON ({error.msg}: character {error.pos}). Send a JSON object."
     except (ValueError, RecursionError):
         return {}, "The arguments are not valid JSON. Send a JSON object with finite numbers and valid text."
+    if is_too_deep(arguments):
+        return {}, f"The arguments are nested more than {MAX_DEPTH} levels deep. Send a flatter object."
     if not isinstance(arguments, dict):
         return {}, "The arguments are not a JSON object. Send an object with one key for each argument."
     return arguments, None

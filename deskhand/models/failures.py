@@ -81,7 +81,7 @@ def diagnose(error: Exception, model_name: str, secrets: Sequence[str] | None) -
     return Failure(
         "model_unavailable",
         f"The model {model_name!r} failed with {type(error).__name__}: check its settings and base URL; "
-        "the 'deskhand' logger has the details at DEBUG level.",
+        "the 'deskhand' logger says where, at DEBUG level.",
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from deskhand.assistant import Assistant
 from deskhand.checkpoints.ledger import Action
+from deskhand.checkpoints.related import approval_of
 from deskhand.checkpoints.threads import count_handed_off, load_thread
 from deskhand.checkpoints.traces import tool_calls_between, tool_percentiles
 from deskhand.graphs.approvals import find_action, not_found
@@ -29,7 +30,7 @@ def thread_view(assistant: Assistant, user: Identity, thread_id: str, after: int
     if thread is None or not (user.staff or thread.user_id == user.user_id):
         raise NoThreadError(thread_id)
     # A thread's own few rows: a poll must not cost more as the desk's queue grows.
-    waiting = [action.approval() for action in assistant.setup.ledger.untold(thread.key)]
+    waiting = [approval_of(assistant.setup.ledger, action) for action in assistant.setup.ledger.untold(thread.key)]
     return ThreadView(
         thread_id=thread_id,
         user_id=thread.user_id,
@@ -43,7 +44,7 @@ def thread_view(assistant: Assistant, user: Identity, thread_id: str, after: int
 def approval_detail(assistant: Assistant, action_id: str) -> ApprovalDetail:
     action = find_action(assistant.setup, action_id)
     return ApprovalDetail(
-        **dict(action.approval()),
+        **dict(approval_of(assistant.setup.ledger, action)),
         sources=[Source(**source) for source in action.sources],
         editable=_editable(assistant, action),
         settleable=action.status == "unknown" and action.plan is None,

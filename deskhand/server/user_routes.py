@@ -13,6 +13,7 @@ from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from deskhand import workers
+from deskhand.checkpoints.related import approval_of
 from deskhand.server import reading
 from deskhand.server.errors import refusal
 from deskhand.server.service import Limit, Offset, Served, User, seen_by
@@ -104,7 +105,7 @@ def approvals(
         limit=limit,
         offset=offset,
     )
-    return seen_by(user, [action.approval() for action in found])
+    return seen_by(user, [approval_of(service.assistant.setup.ledger, action) for action in found])
 
 
 @router.post("/approvals/{id}/approve")

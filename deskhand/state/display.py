@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 _GREEN, _AMBER, _RED, _GREY = "#2e9e5b", "#d98e04", "#d64545", "#8a8f98"
 _COLOURS = {
     **dict.fromkeys(("done", "succeeded"), _GREEN),
-    **dict.fromkeys(("waiting", "pending"), _AMBER),
+    **dict.fromkeys(("waiting", "pending", "checking"), _AMBER),
     **dict.fromkeys(("error", "failed", "unknown"), _RED),
 }
 # Without these classes, Jupyter typesets what stands between two prices in dollars as a formula.

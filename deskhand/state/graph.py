@@ -51,6 +51,7 @@ class WorkflowCall(TypedDict):
     input: dict[str, Any]
     call: str | None  # its key in the transcript, on the first entry
     action: str | None  # its ledger row, on later ones
+    late: NotRequired[bool]  # it was cut off too long ago to send any further write
     result: NotRequired[dict[str, Any]]  # once it has ended with no ledger row
 
 

@@ -10,6 +10,7 @@ from deskhand.state.errors import InputError
 MAX_MESSAGE_CHARACTERS = 20_000
 MAX_ID_CHARACTERS = 200
 MAX_CONTEXT_CHARACTERS = 20_000
+MAX_DEPTH = 50
 
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 
@@ -46,16 +47,24 @@ def check_choice(name: str, value: object, literal: object) -> None:
         raise InputError(f"There is no {name} {value!r}. Use one of: {', '.join(get_args(literal))}.")
 
 
+def is_too_deep(value: object, levels: int = MAX_DEPTH) -> bool:
+    """True of a value that holds itself, too."""
+    items = value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else None
+    return items is not None and (not levels or any(is_too_deep(item, levels - 1) for item in items))
+
+
 def checked_context(context: object) -> dict[str, Any] | None:
     if context is None:
         return None
     if not isinstance(context, Mapping):
         raise InputError(f"context must be a dict, not {type(context).__name__}.")
+    if is_too_deep(context):
+        raise InputError(f"context is nested more than {MAX_DEPTH} levels deep. Pass only what tools need.")
     try:
-        text = json.dumps(dict(context), allow_nan=False)
+        text = json.dumps(dict(context), allow_nan=False, ensure_ascii=False, separators=(",", ":"))
     except (TypeError, ValueError) as error:
         raise InputError(f"context must hold only JSON values: {error}.") from None
     if len(text) > MAX_CONTEXT_CHARACTERS:
         raise InputError(f"context is over {MAX_CONTEXT_CHARACTERS:,} characters as JSON. Pass only what tools need.")
-    plain: dict[str, Any] = json.loads(text)
+    plain: dict[str, Any] = json.loads(text.encode(errors="replace"))
     return plain

@@ -9,7 +9,7 @@ from deskhand.state.display import approval_html, reply_html
 
 Approver = Literal["customer", "staff"]
 ActionStatus = Literal[
-    "pending", "approved", "running", "succeeded", "failed", "unknown", "rejected", "expired", "withdrawn"
+    "pending", "approved", "running", "checking", "succeeded", "failed", "unknown", "rejected", "expired", "withdrawn"
 ]
 EventType = Literal[
     "token",
@@ -52,6 +52,7 @@ class Approval(BaseModel):
     expires_at: datetime | None
     decided_by: str | None
     result: dict[str, Any] | None
+    related: list["Approval"] = Field(default_factory=list)
 
     def _repr_html_(self) -> str:
         return approval_html(self)

@@ -1,6 +1,8 @@
 """A tool call's result: a JSON object with a `status`."""
 
 import json
+from collections.abc import Collection
+from itertools import islice
 from typing import Any, Literal, TypeAlias
 
 from pydantic_core import to_jsonable_python
@@ -21,6 +23,8 @@ ErrorCode = Literal[
 ]
 
 MAX_RESULT_CHARACTERS = 20_000
+_MARK_CHARACTERS = 50
+_SHORTEST = 10
 
 _STATUS_OF: dict[ErrorCode, str] = {
     "SCHEMA_VALIDATION_FAILED": "validation_error",
@@ -50,24 +54,57 @@ def json_text(value: Any) -> str:
 
 
 def success(value: Any) -> Result:
-    """Never raises: a write that succeeded stays a success, whatever it returned."""
+    """With the whole value. Never raises: a write that succeeded stays a success, whatever it returned."""
     try:
-        data = to_jsonable_python(value, serialize_unknown=True, bytes_mode="base64", inf_nan_mode="strings")
-        text = json_text(data)
-        data = json.loads(text, parse_constant=str)
+        data = to_jsonable_python(value, fallback=_as_plain, bytes_mode="base64", inf_nan_mode="null")
+        return {"status": "success", "data": json.loads(json_text(data), parse_constant=lambda constant: None)}
     except Exception:
         return {"status": "success", "data": f"[a {type(value).__name__} that has no JSON form]"}
-    return cut({"status": "success", "data": data}, MAX_RESULT_CHARACTERS, len(text))
 
 
-def cut(result: Result, limit: int, size: int | None = None) -> Result:
-    """`result`, with its data as marked text if that is longer than `limit` characters."""
-    if "data" not in result or (size is not None and size <= limit):
+def _as_plain(value: Any) -> Any:
+    """Data libraries have their own booleans, numbers, arrays and rows. As text, their False would be true."""
+    if hasattr(value, "to_dict") and not isinstance(value, type):
+        return value.to_dict()
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if hasattr(value, "as_py"):
+        return value.as_py()
+    if hasattr(value, "keys") and hasattr(value, "__getitem__"):
+        return dict(value)
+    if isinstance(value, Collection):
+        return list(value)
+    return None if type(value).__name__ in ("NAType", "NaTType") else str(value)
+
+
+def shortened(result: Result, limit: int = MAX_RESULT_CHARACTERS) -> Result:
+    """For the model and the record: `result`, with its data cut to about `limit` characters of JSON."""
+    if "data" not in result or result.get("truncated") or len(json_text(result["data"])) <= limit + 2:
         return result
-    text = result["data"] if isinstance(result["data"], str) else json_text(result["data"])
-    if len(text) <= limit:
-        return result
-    return {**result, "data": f"{text[:limit]}… [truncated from {len(text)} characters]", "truncated": True}
+    return {**result, "data": cut(result["data"], limit), "truncated": True}
+
+
+def cut(value: Any, limit: int) -> Any:
+    """A JSON value of the same shape, whose long texts and lists end in a mark."""
+    most = limit
+    while len(json_text(short := _within(value, most))) > limit + _MARK_CHARACTERS:
+        if most < _SHORTEST:  # its very shape is too large
+            return _within(json_text(value), limit // 2)
+        most = most * 2 // 3
+    return short
+
+
+def _within(value: Any, most: int) -> Any:
+    items = max(_SHORTEST, most // _SHORTEST)
+    if isinstance(value, str) and len(value) > most + _MARK_CHARACTERS:
+        return f"{value[:most]}… [truncated from {len(value)} characters]"
+    if isinstance(value, list):
+        rest = [f"… [truncated from {len(value)} items]"] if len(value) > items else []
+        return [*(_within(item, most) for item in value[:items]), *rest]
+    if isinstance(value, dict):
+        more = {"…": f"[truncated from {len(value)} keys]"} if len(value) > 4 * items else {}
+        return {**{key: _within(item, most) for key, item in islice(value.items(), 4 * items)}, **more}
+    return value
 
 
 def failure(status: str, message: str, *, recoverable: bool = False, retry_after: float | None = None) -> Result:

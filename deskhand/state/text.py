@@ -52,9 +52,14 @@ SENTENCES: dict[str, tuple[str, str]] = {
         "Les documents ne disent rien à ce sujet. Un membre de notre équipe peut vous aider.",
     ),
     # Approvals
-    "ran_before": (
-        "{what} (the same action already ran on {day})",
-        "{what} (action déjà effectuée le {day})",
+    "related_ran": ("already ran on {day}: {what}", "déjà effectué le {day} : {what}"),
+    "related_waits": ("also waiting: {what}", "également en attente : {what}"),
+    "related_in_doubt": ("may already have gone through: {what}", "peut-être déjà effectué : {what}"),
+    "under_way": ("This is already under way: {what}.", "C’est déjà en cours : {what}."),
+    "too_late": (
+        "This was interrupted, and it is now too late to send it, so it was not done: {what}. Please ask again.",
+        "L’opération a été interrompue et il est trop tard pour l’envoyer, elle n’a donc pas été effectuée : {what}. "
+        "Merci de refaire la demande.",
     ),
     "confirm": ("Please confirm: {what}.", "Merci de confirmer : {what}."),
     "yes_or_no": ("Answer yes or no.", "Répondez par oui ou par non."),

@@ -1,6 +1,7 @@
 """`@tool`: a function, and the rules under which it runs."""
 
 import inspect
+import math
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -26,6 +27,9 @@ class ToolOptions(TypedDict, total=False):
     idempotent: bool
     key_ttl: float
     lookup: Hook[Any] | None
+    lands_within: float
+    subject: str | Sequence[str]
+    free_text: str | Sequence[str]
     rate_limit: int | None
     timeout: float
     attempts: int
@@ -50,6 +54,9 @@ class Tool:
     idempotent: bool = False
     key_ttl: float = 3600
     lookup: Hook[Any] | None = None
+    lands_within: float = 120
+    subject: str | Sequence[str] = ()
+    free_text: str | Sequence[str] = ()
     rate_limit: int | None = 10
     timeout: float = 30
     attempts: int = 3
@@ -60,7 +67,12 @@ class Tool:
 
     def __post_init__(self) -> None:
         check_name(self.name)
+        named = [name for names in self.identity.values() for name in names]
         faults = {
+            f"subject and free_text must name its parameters, each once: {', '.join(self.parameters.names)}": (
+                not set(named) <= set(self.parameters.names) or len(set(named)) < len(named)
+            ),
+            "lands_within must be a number of seconds, from 0 up": not 0 <= self.lands_within < math.inf,
             'approval must be "customer", "staff", a function or None': not (
                 self.approval in ("customer", "staff", None) or callable(self.approval)
             ),
@@ -77,6 +89,15 @@ class Tool:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
+
+    @property
+    def identity(self) -> dict[str, list[str]]:
+        given = {"subject": self.subject, "free_text": self.free_text}
+        return {kind: [names] if isinstance(names, str) else [*names] for kind, names in given.items()}
+
+    def may_land_until(self, sent_at: float) -> float:
+        """The one rule for when a send can be taken as never having happened: not before this time."""
+        return sent_at + self.timeout + self.lands_within
 
     def call(self, arguments: Arguments, ctx: ToolContext) -> Any:
         hidden = {self.context_parameter: ctx} if self.context_parameter else {}

@@ -14,7 +14,7 @@ from typing import Any
 from deskhand.checkpoints.ledger import Action, Ledger
 from deskhand.state.errors import StorageError
 from deskhand.state.replies import Approver
-from deskhand.state.results import Refusal, Result, coded, failure, json_text, success
+from deskhand.state.results import Refusal, Result, coded, failure, json_text, shortened, success
 from deskhand.state.text import say
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import Hook, Tool
@@ -24,9 +24,7 @@ from deskhand.tools.schema import Arguments, InvalidArguments, as_json
 logger = logging.getLogger("deskhand")
 
 _RANK: dict[Approver | None, int] = {None: 0, "customer": 1, "staff": 2}
-_LOOK_AGAIN_SECONDS = 1
-# A send leaves later than its recorded time: that record's commit may stall, and its worker's clock may be slow.
-_LATE_START_SECONDS = 60
+_LOOK_AGAIN_SECONDS = (1, 30)  # at least and at most; in between, half the time since the send
 
 
 @dataclass(frozen=True)
@@ -47,12 +45,21 @@ def plain_description(name: str, arguments: Arguments) -> str:
     return f"{name} ({shown})" if shown else name
 
 
+def _may_mend(tool: Tool, last: Attempt) -> bool:
+    is_refused = last.failure is not None and last.failure["status"] == "unauthorized"
+    return not is_refused and (not last.clean or (last.transient and tool.idempotent))
+
+
+def _next_look(tool: Tool, action: Action) -> float:
+    now, sent_at, (soonest, latest) = time.time(), action.last_sent_at or 0, _LOOK_AGAIN_SECONDS
+    return min(now + min(max((now - sent_at) / 2, soonest), latest), tool.may_land_until(sent_at))
+
+
 @dataclass(frozen=True)
 class Executor:
     ledger: Ledger
     ctx: ToolContext
     loop: asyncio.AbstractEventLoop | None
-    earlier_run_may_live: bool  # the run that left a write `running` may only have lost its lock
 
     def read(self, tool: Tool, arguments: Arguments, on_error: Callable[[Exception], None] | None = None) -> Result:
         try:
@@ -97,8 +104,21 @@ class Executor:
 
     def give_up(self, action: Action) -> Action:
         """Nobody can tell whether it happened, so it is never sent again."""
-        message = say("unknown", self.ctx.language, what=action.description)
-        return self.ledger.move(action, "unknown", result=failure("unknown", message))
+        return self.ledger.move(action, "unknown", result=self._in_doubt(action))
+
+    def look_again(self, tool: Tool | None, action: Action) -> dict[str, Any]:
+        """The changes to a row that is being checked. Once it can no longer land, `write` takes it from there."""
+        if tool is None or time.time() >= tool.may_land_until(action.last_sent_at or 0):
+            return {"status": "running", "result": None}
+        with suppress(Refusal):
+            ctx = replace(self.ctx, idempotency_key=action.id)
+            found = self._look_up(tool, self._loaded(tool, action.arguments), ctx)
+            if found and found.value is not None:
+                return {"status": "succeeded", "result": success(found.value), "detail": {"via": "lookup"}}
+        return {"check_at": _next_look(tool, action)}
+
+    def _in_doubt(self, action: Action) -> Result:
+        return failure("unknown", say("unknown", self.ctx.language, what=action.description))
 
     def check_authority(self, action: Action, wanted: Approver | None) -> None:
         if strictest(action.authority, wanted) != action.authority:
@@ -112,30 +132,31 @@ class Executor:
 
     def _send(self, tool: Tool, action: Action, arguments: Arguments, ctx: ToolContext, in_doubt: bool) -> Action:
         """While an earlier send is in doubt, only a live key or the lookup's "never happened" allows another."""
-        sends, last = 0, Attempt()
+        sent_before, last = in_doubt, None
+        tries = self.ledger.times_in_doubt(action) if in_doubt else 0
         abandoned: list[Future[Any]] = []
-        sent_before = in_doubt
-        its_time_out = min((action.last_sent_at or 0) + _LATE_START_SECONDS, time.time()) + tool.timeout
-        not_before = its_time_out if sent_before and self.earlier_run_may_live else 0
         while True:
-            worth_another = not sends or (
-                (not last.clean or (last.transient and tool.idempotent)) and back_off(tool, last, sends)
-            )
+            worth_another = _may_mend(tool, last) and back_off(tool, last, tries) if last else tries < tool.attempts
             key_is_live = tool.idempotent and time.time() - (action.first_sent_at or 0) < tool.key_ttl
             if in_doubt and not (worth_another and key_is_live):
-                # "Never happened" means nothing while our own call may yet arrive.
-                may_yet_arrive = not all(call.done() for call in abandoned)
-                found = self._look_up(tool, arguments, ctx, not_before)
+                # Both before the lookup: its "never happened" says nothing of a send that may land after it.
+                may_land = time.time() < tool.may_land_until(action.last_sent_at or action.first_sent_at or 0)
+                still_running = not all(call.done() for call in abandoned)
+                found = self._look_up(tool, arguments, ctx)
                 if found and found.value is not None:
                     return self.ledger.move(action, "succeeded", result=success(found.value), detail={"via": "lookup"})
-                if found is None or may_yet_arrive:
+                if tool.lookup and may_land:
+                    result, check_at = self._in_doubt(action), _next_look(tool, action)
+                    return self.ledger.move(action, "checking", result=result, check_at=check_at)
+                if found is None or still_running:
                     return self.give_up(action)
                 in_doubt = False
             if not worth_another:
-                return self.ledger.move(action, "failed", result=last.failure)
-            if sends or sent_before:
+                never = failure("error", say("did_not_happen", ctx.language))
+                return self.ledger.move(action, "failed", result=last.failure if last else never)
+            if sent_before:
                 action = self.ledger.resend(action)
-            last, sends = self._attempt(tool, tool.call, arguments, ctx), sends + 1
+            last, tries, sent_before = self._attempt(tool, tool.call, arguments, ctx), tries + 1, True
             if last.failure is None:
                 return self.ledger.move(action, "succeeded", result=success(last.value))
             in_doubt = in_doubt or not last.clean
@@ -145,24 +166,18 @@ class Executor:
                 abandoned.append(last.abandoned)
                 last.abandoned.add_done_callback(partial(self._note_late_answer, action))
 
-    def _look_up(self, tool: Tool, arguments: Arguments, ctx: ToolContext, not_before: float) -> Attempt | None:
-        """The lookup's answer; None if there is none, or it failed. "Never happened" counts from `not_before`."""
+    def _look_up(self, tool: Tool, arguments: Arguments, ctx: ToolContext) -> Attempt | None:
+        """The lookup's answer; None if there is none, or it failed."""
         if (lookup := tool.lookup) is None:
             return None
-        while True:
-            too_early_by = not_before - time.time()
-            found = with_retries(tool, lambda: self._attempt(tool, lookup, arguments, ctx))
-            if found.failure:
-                return None
-            if found.value is not None or too_early_by <= 0:
-                return found
-            time.sleep(min(too_early_by, _LOOK_AGAIN_SECONDS))
+        found = with_retries(tool, lambda: self._attempt(tool, lookup, arguments, ctx))
+        return None if found.failure else found
 
     def _note_late_answer(self, action: Action, call: Future[Any]) -> None:
         """Evidence for whoever settles the action."""
         if call.exception() is None:
             with suppress(StorageError):  # the Assistant may have closed since
-                self.ledger.note(action, "late_answer", result=success(call.result()))
+                self.ledger.note(action, "late_answer", result=shortened(success(call.result())))
 
     def _loaded(self, tool: Tool, arguments: Arguments) -> Arguments:
         try:

@@ -24,6 +24,8 @@ from deskhand.tools.retry import ErrorResult
 from deskhand.tools.schema import Arguments, InvalidArguments, Parameters
 
 _CONTEXT = "deskhand context"  # cannot collide with a parameter such as `ctx`
+# In a message, LangChain has made text of a value. As text, False would be true to a workflow's next step.
+_CONSTANTS = {"true": True, "True": True, "false": False, "False": False, "null": None}
 _MEDIA = ("image", "image_url", "audio", "video", "file", "document")
 _MEDIA_CONTENT = {"base64", "image_url", "source_type"}
 
@@ -173,7 +175,7 @@ def _value(output: Any) -> Any:
         return output.artifact["structured_content"]
     if isinstance(output.content, list) and all(isinstance(block, str) for block in blocks):
         return blocks
-    return _parsed(text)
+    return _CONSTANTS[text] if text in _CONSTANTS else _parsed(text)
 
 
 def _parsed(text: str) -> Any:

@@ -88,7 +88,9 @@ def _failed(tool: Tool, error: BaseException, language: Language) -> Attempt:
     logger.warning("Tool %s raised %s", tool.name, type(error).__name__, exc_info=error)
     status = _http_status(error)
     if isinstance(error, PermissionError) or status in (401, 403):
-        return Attempt(failure=coded("AUTHENTICATION_FAILED", language))
+        # The system's own error, or a later request's refusal, may come after the payment.
+        on_purpose = isinstance(error, PermissionError) and error.errno is None
+        return Attempt(failure=coded("AUTHENTICATION_FAILED", language), clean=on_purpose)
     kinds = {kind.__name__ for kind in type(error).__mro__}
     if kinds & _TIMEOUTS:
         return Attempt(failure=coded("EXECUTION_TIMEOUT", language), clean=False, transient=True)

@@ -15,7 +15,9 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema, to_jsonable_python
 from typing_extensions import TypedDict
 
+from deskhand.state.limits import MAX_DEPTH, is_too_deep
 from deskhand.state.results import json_text
+from deskhand.state.visible import without_hidden
 
 Arguments = dict[str, Any]
 Schema = dict[str, Any]
@@ -57,8 +59,8 @@ class Parameters:
         return list(self.schema.get("properties", ()))
 
     def validate(self, raw: Mapping[str, Any]) -> Arguments:
-        """Arguments from a model or a person."""
-        return self.load(self._as_meant(as_json(raw), self.schema))
+        """Arguments from a model or a person, without the characters that an approver could not see."""
+        return self.load(self._as_meant(without_hidden(as_json(raw)), self.schema))
 
     def load(self, stored: Mapping[str, Any]) -> Arguments:
         """Arguments from their JSON form, exactly as they stand."""
@@ -104,6 +106,8 @@ class Parameters:
 
 
 def as_json(arguments: Mapping[str, Any]) -> Arguments:
+    if is_too_deep(arguments):
+        raise InvalidArguments(f"arguments: they are nested more than {MAX_DEPTH} levels deep")
     try:
         plain: Arguments = to_jsonable_python(dict(arguments))
     except ValueError as error:

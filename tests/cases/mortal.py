@@ -68,7 +68,6 @@ def mortal_assistant(life, **options):
     assistant = Assistant(**options)
     database, saver = assistant.setup.database, assistant.setup.saver
     hold = database.hold
-    database.locks_can_be_lost = False  # a dead one sends nothing more, so its time-outs need not be waited for
 
     @contextmanager
     def mortal_hold(*args, **kwargs):

@@ -61,6 +61,7 @@ def submit_tool(records: ExpenseRecords) -> Tool:
 
     @tool(
         approval="staff",
+        subject="amount",
         prepare=prepare,
         describe=_describe,
         idempotent=True,

@@ -11,6 +11,9 @@ def tell_team(notifications: Notifications, public_url: str | None, event: Event
     assert action is not None
     if event.type == "handed_off":
         text, place = _hand_off(action), f"thread={quote(event.thread_id, safe='')}"
+    elif event.type == "approval_expired":
+        text = f"Approved, cut off, and found too late to send, for {action.user_id}: {action.description}"
+        place = f"approval={action.id}"
     else:
         text, place = f"Approval needed for {action.user_id}: {action.description}", f"approval={action.id}"
     # The last line is always ours: an address that ends a notice may be shown as a link.

@@ -76,6 +76,8 @@ def refund_tool(orders: Orders, settings: SupportSettings) -> Tool:
         idempotent=orders.key_ttl("refund") > 0,
         key_ttl=orders.key_ttl("refund"),
         lookup=lambda arguments, ctx: orders.find_refund(arguments["order_id"], key=ctx.idempotency_key),
+        subject="order_id",
+        free_text=("reason", "email"),
         rate_limit=2,
         examples=examples.REFUND,
     )
@@ -123,6 +125,8 @@ def cancel_tool(orders: Orders, settings: SupportSettings) -> Tool:
         idempotent=orders.key_ttl("cancel") > 0,
         key_ttl=orders.key_ttl("cancel"),
         lookup=lambda arguments, ctx: orders.find_cancellation(arguments["order_id"], key=ctx.idempotency_key),
+        subject="order_id",
+        free_text=("reason", "email"),
         examples=examples.CANCEL,
     )
     def cancel_order(
