@@ -40,6 +40,7 @@ class Till:
     records: Path
     kind: str = "plain"
     timeout: float = 30
+    lands_within: float = 120
     notifies: bool = False
     at: dict = field(default_factory=dict)  # what happens, once, at a named point
 
@@ -88,6 +89,7 @@ class Till:
             describe=lambda arguments, ctx: f"refund {arguments['amount']}",
             rate_limit=None,
             timeout=self.timeout,
+            lands_within=self.lands_within,
             **{
                 "idempotent": {"idempotent": True},
                 "key_expired": {"idempotent": True, "key_ttl": 1e-6},

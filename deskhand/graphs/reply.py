@@ -115,8 +115,8 @@ def direct_answers(lease: Lease) -> Direct:
 def _standing_of_repeats(lease: Lease) -> list[str]:
     """Where the first request stands, for each that was made again in this turn."""
     contents = (entry.fields["content"] for entry in lease.transcript.this_turn("result"))
-    repeats = (json.loads(content) for content in contents if content.endswith('"code":"ALREADY_REQUESTED"}'))
-    return [*dict.fromkeys(result["message"] for result in repeats)]
+    results = (json.loads(content) for content in contents if "ALREADY_REQUESTED" in content and not lease.rehearsal)
+    return [*dict.fromkeys(result["message"] for result in results if result.get("code") == "ALREADY_REQUESTED")]
 
 
 def _verbatim(lease: Lease, function: str, result: Result | str | None) -> str:

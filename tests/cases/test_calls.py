@@ -191,8 +191,8 @@ def test_b5_decimals_dates_and_dataclasses_become_json(database, way):
 def test_b5_five_megabytes_are_cut_with_a_mark(database, way):
     result = written(database, way, {"rows": ["x" * 1000] * 5000})
     assert result["truncated"]
-    assert "truncated from" in result["data"][MAX_RESULT_CHARACTERS:]
-    assert len(result["data"]) < MAX_RESULT_CHARACTERS + 100
+    assert "truncated from" in result["data"]["rows"][-1]
+    assert len(json.dumps(result["data"], ensure_ascii=False, separators=",:")) < MAX_RESULT_CHARACTERS + 100
 
 
 @pytest.mark.parametrize(
@@ -201,7 +201,7 @@ def test_b5_five_megabytes_are_cut_with_a_mark(database, way):
     ids=["object", "circular", "nan", "bytes", "surrogate", "tuple-key", "big-integer"],
 )
 def test_b5_a_write_stays_a_success_whatever_it_returns(database, value):
-    assert written(database, "sync", value)["data"]
+    assert written(database, "sync", value)["status"] == "success"
 
 
 @every_way
@@ -330,7 +330,8 @@ def test_b9_a_refused_credential_is_tried_once_and_shown_nowhere(tmp_path, way, 
     back_end, tries = failing(error, 99, **options)
     with desk_with(tmp_path / "desk.db", [back_end], call("back_end"), "Sorry.", keep_checkpoints=True) as desk:
         reply = chat(way, desk)
-        assert (statuses(reply), len(tries)) == (["unauthorized"], 1)
+        may_have_paid = "idempotent" in options and not isinstance(error, PermissionError)
+        assert (statuses(reply), len(tries)) == (["unknown" if may_have_paid else "unauthorized"], 1)
         assert SECRET not in repr([reply, desk.model.requests, desk.traces()])
         stored = stored_bytes(tmp_path / "desk.db")
     assert b"AUTHENTICATION_FAILED" in stored

@@ -1,6 +1,7 @@
 """An approved action runs once, with real processes that race, exit and are killed."""
 
 import threading
+import time
 
 import pytest
 
@@ -89,9 +90,11 @@ def test_a3_of_an_approval_and_a_rejection_at_once_one_wins_everywhere(till, doo
 @every_way
 @every_kind
 @pytest.mark.parametrize("point", ["sending", "paid"])
-def test_a4_a_kill_during_the_write_pays_once_or_is_listed_as_unknown(till, door, way, kind, point):
+def test_a4_a_kill_during_the_write_pays_once_or_is_listed_as_unknown(till, door, way, kind, point, monkeypatch):
     id = door.ask("refund 50")
     killed(till, way, ("approve", id), at=point)
+    now = time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 151)  # the send can no longer land
     (reply,) = door.assistant.recover()
     if kind in CAN_TELL:
         assert (door.statuses(), till.paid) == (["succeeded"], [50])
@@ -130,6 +133,7 @@ def test_a4_an_approval_killed_before_it_was_recorded_can_be_given_again(till, d
 @pytest.mark.parametrize("kind", CAN_TELL)
 def test_a4_recovery_survives_being_killed_and_racing_itself(till, door, kind):
     killed(till, "sync", ("approve", door.ask("refund 50")), at="refund:running")
+    door.assistant.setup.database.execute("UPDATE actions SET last_sent_at = last_sent_at - 151")
     killed(till, "sync", ("recover",), at="paid")
     killed(till, "sync", ("recover",), at="uncommitted:succeeded")
     assert sum(map(len, elsewhere(till, "sync", ("recover",), ("recover",)))) == 1
@@ -188,6 +192,7 @@ def test_a5_a_write_whose_answer_is_lost_is_never_told_as_failed(till, way, kind
 def test_a5_a_write_that_may_yet_arrive_is_not_sent_again_on_the_lookups_word(till):
     released = threading.Event()
     till.kind, till.timeout, till.at["sending"] = "lookup", 0.3, hang_until(released)
+    till.lands_within = 0  # even so, our own call is known to be running still
     with till.assistant() as assistant:
         door = Door("sync", assistant)
         reply = door.approve(door.ask("refund 50"))

@@ -36,6 +36,7 @@ TTL = {"customer": 300, "staff": 7200}
 NEVER_RAN = ("rejected", "expired", "withdrawn")
 OUTCOMES = ("succeeded", "failed", "unknown", *NEVER_RAN)
 OPENINGS = {say(outcome, "en", what="|").split("|")[0]: outcome for outcome in OUTCOMES}
+OPENINGS[say("too_late", "en", what="|").split("|")[0]] = "expired"
 NOT_DONE = say("failed", "en", what="|").split("|")[0]
 
 
@@ -268,11 +269,11 @@ class Conversation(RuleBasedStateMachine):
             if row.plan is not None:
                 steps = [step.status for step in rows if step.parent == row.id]
                 assert (row.status == "succeeded") <= (steps == ["succeeded"] * 3)
-                assert (row.status == "failed") <= (steps[-1:] == ["failed"])
+                assert (row.status == "failed") <= (steps[-1:] == ["failed"] or (row.result or {}).get("status") == "expired")
                 assert (row.status in ("pending", *NEVER_RAN)) <= (not steps)
                 continue
             effects = [{"order": e.order, "amount": e.amount} for e in self.back_end.effects_of(row.id)]
-            if row.status not in ("running", "unknown"):
+            if row.status not in ("running", "checking", "unknown"):
                 assert effects == ([row.arguments] if row.status == "succeeded" else []), row
             assert not (row.status == "unknown" and row.function in ("pay_with_lookup", "notify"))
 
@@ -292,7 +293,11 @@ class Conversation(RuleBasedStateMachine):
             about_it = [line[max(0, line.find(NOT_DONE)) :] for line in about_it]
             told = [outcome for line in about_it for opening, outcome in OPENINGS.items() if line.startswith(opening)]
             due = [event for event in self.events(row.id) if event in OUTCOMES]
-            if row.approver is None and "unknown" not in due:  # the model tells it, from the call's result
+            if "checking" in self.events(row.id):  # it is told as a doubt, unless it has ended by then
+                told, due = ([outcome for outcome in each if outcome != "unknown"] for each in (told, due))
+            elif row.approver is None and not {"unknown", "expired"} & {
+                *due
+            }:  # the model tells it, from the call's result
                 due = []
             assert told == (due if self.caught_up else due[: len(told)]), row
 
