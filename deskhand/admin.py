@@ -9,6 +9,7 @@ from langchain_core.messages import AnyMessage
 from deskhand.checkpoints.conversation import read_conversation, read_unanswered
 from deskhand.checkpoints.database import Session, ThreadBusy
 from deskhand.checkpoints.ledger import Action, Ledger
+from deskhand.checkpoints.receipts import find_receipt, keep_receipt, receipt_key
 from deskhand.checkpoints.threads import (
     blank_user,
     erase_thread,
@@ -106,22 +107,29 @@ def recover_threads(assistant: "Assistant", *, wait: float = 0, busy_for: float 
     return replies
 
 
-def staff_reply(self: "Assistant", thread_id: str, text: str, *, by: str) -> None:
+def staff_reply(self: "Assistant", thread_id: str, text: str, *, by: str, idempotency_key: str | None = None) -> None:
     """Write to the customer as a person. This takes the thread over, until `hand_back`."""
     fields = {"content": checked_message(text), "name": "staff", "response_metadata": {"by": checked_id("by", by)}}
+    receipt = receipt_key(idempotency_key, "staff_reply", by)
     with Lease.take(self.setup, checked_id("thread_id", thread_id)) as lease:
+        if find_receipt(lease.session, lease.thread.key, receipt)[0]:
+            return
         taking_over, lease.thread.handed_off = not lease.thread.handed_off, True
         with lease.session.transaction(durable=True):
             save_thread(lease.session, lease.thread)
+            keep_receipt(lease.session, lease.thread.key, receipt)
             lease.transcript.append("staff", fields)
             if taking_over:
                 lease.announce("handed_off")
 
 
-def hand_back(self: "Assistant", thread_id: str, *, by: str | None = None) -> None:
+def hand_back(self: "Assistant", thread_id: str, *, by: str | None = None, idempotency_key: str | None = None) -> None:
     """End a hand-off: the model answers the thread's next message."""
     signed = {"by": None if by is None else checked_id("by", by)}
+    receipt = receipt_key(idempotency_key, "hand_back", by)
     with Lease.take(self.setup, checked_id("thread_id", thread_id)) as lease:
+        if find_receipt(lease.session, lease.thread.key, receipt)[0]:
+            return
         if not lease.thread.handed_off:
             raise InputError(f"Thread {thread_id!r} is not handed off, so there is nothing to hand back.")
         lease.thread.handed_off = False
@@ -130,6 +138,7 @@ def hand_back(self: "Assistant", thread_id: str, *, by: str | None = None) -> No
         fields = {"content": say("handed_back", lease.language), "response_metadata": signed}
         with lease.session.transaction(durable=True):
             save_thread(lease.session, lease.thread)
+            keep_receipt(lease.session, lease.thread.key, receipt)
             lease.transcript.append("answer" if closes_turn else "note", fields)
             lease.announce("handed_back")
 

@@ -151,7 +151,15 @@ CREATE TABLE resumes (
     thread TEXT NOT NULL,
     mark TEXT NOT NULL,
     PRIMARY KEY (thread, mark)
-)
+);
+
+CREATE TABLE receipts (
+    thread TEXT NOT NULL,
+    key TEXT NOT NULL,
+    reply TEXT,
+    PRIMARY KEY (thread, key)
+);
+CREATE INDEX rate_hits_by_age ON rate_hits (at)
 """
 
 MIGRATIONS = [_VERSION_1, _VERSION_2, _VERSION_3, _VERSION_4]

@@ -14,16 +14,22 @@ def take(session: Session, desk: str, user_id: str, limits: Mapping[str, int | N
     limited = {function: limit for function, limit in limits.items() if limit is not None}
     if not limited:
         return 0
-    theirs = "FROM rate_hits WHERE desk = ? AND user_id = ? AND function = ?"
+    theirs = "desk = ? AND user_id = ? AND function = ?"
     with session.transaction(one_at_a_time=f"rates {desk} {user_id}"):
         now = time.time()
         wait = 0.0
         for function, limit in limited.items():
-            session.execute(f"DELETE {theirs} AND at <= ?", desk, user_id, function, now - _WINDOW_SECONDS)
-            oldest = f"SELECT at {theirs} ORDER BY at DESC LIMIT 1 OFFSET ?"
+            # The clock has stepped back. Left in the future, these would count until it caught up.
+            session.execute(f"UPDATE rate_hits SET at = ? WHERE {theirs} AND at > ?", now, desk, user_id, function, now)
+            oldest = f"SELECT at FROM rate_hits WHERE {theirs} ORDER BY at DESC LIMIT 1 OFFSET ?"
             for row in session.rows(oldest, desk, user_id, function, limit - 1):
-                wait = max(wait, row["at"] + _WINDOW_SECONDS - now)
+                wait = max(wait, row["at"] - now + _WINDOW_SECONDS)
         if not wait:
             for function in limited:
                 session.execute("INSERT INTO rate_hits VALUES (?, ?, ?, ?)", desk, user_id, function, now)
+        session.execute(  # everyone's, since a guest or an address may never come back
+            f"""DELETE FROM rate_hits WHERE (desk, user_id, function, at) IN
+                (SELECT desk, user_id, function, at FROM rate_hits WHERE at <= ? {session.skip_locked})""",
+            now - _WINDOW_SECONDS,
+        )
     return math.ceil(wait)

@@ -16,6 +16,7 @@ from typing import Literal, Protocol
 from pydantic import BaseModel
 
 from deskhand.state.errors import DeskhandError, ToolError
+from deskhand.state.limits import is_verified
 from deskhand.state.records import Message
 from deskhand.tools.context import ToolContext
 
@@ -79,7 +80,7 @@ def customer_of(ctx: ToolContext) -> Customer:
     return Customer(
         user_id=ctx.user_id,
         customer_id=str(customer_id) if customer_id else None,
-        email=str(email).strip() if email else None,
+        email=str(email).strip() if email and is_verified(ctx.context, "email") else None,
         guest=bool(ctx.context.get("guest")),
     )
 

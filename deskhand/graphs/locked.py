@@ -15,6 +15,7 @@ from langgraph.runtime import Runtime, get_runtime
 
 from deskhand import workers
 from deskhand.graphs import entry
+from deskhand.graphs.discretion import causes_hidden, shown
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import applied, changes
 from deskhand.graphs.setup import Setup
@@ -43,7 +44,7 @@ class Step(Runnable[Any, Update]):
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Update:
         runtime = _runtime()
-        with runtime.context.working():
+        with causes_hidden(runtime.context), runtime.context.working():
             lease, values = place(input, runtime.context, self._starts_turn)
             state: Any = {**input, **values}
             update = self._node(state, _with_lease(runtime, lease.seeing(state)))
@@ -52,7 +53,8 @@ class Step(Runnable[Any, Update]):
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Update:
         runtime = _runtime()
         if self._async_node and is_level(input, runtime.context) and not runtime.context.setup.middleware:
-            return await self._async_node(input, _with_lease(runtime, runtime.context.seeing(input)))
+            with causes_hidden(runtime.context):
+                return await self._async_node(input, _with_lease(runtime, runtime.context.seeing(input)))
         return await workers.in_thread(lambda: self.invoke(input, config))
 
 
@@ -150,7 +152,8 @@ class LockedGraph(CompiledStateGraph[State, Any, Input, Output]):
         async def work() -> None:
             async with self._aleased(input, config, context) as run:
                 async for chunk in self.astream(run.input, run.config, context=run.lease, **options):
-                    chunks.put_nowait(chunk)
+                    for each in shown(chunk, run.lease):
+                        chunks.put_nowait(each)
 
         running = asyncio.create_task(work())
         running.add_done_callback(lambda _: chunks.put_nowait(_END))

@@ -132,9 +132,7 @@ class Running:
         self._config = _own_config(config or {}, lease.thread.thread_id)
         self._reply: dict[str, Any] | None = None
         self._refusal: ApprovalError | None = None
-        setup = lease.setup
-        # Tokens would show the customer a text that may then be replaced or redacted.
-        tokens = lease.request.listener and not (setup.replace_unsupported or setup.middleware.transformers)
+        tokens = lease.request.listener and lease.setup.streams_tokens
         self._options = graph.saving(lease, {"stream_mode": ["updates", "messages"] if tokens else ["updates"]})
 
     def run(self) -> Reply:

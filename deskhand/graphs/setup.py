@@ -40,3 +40,8 @@ class Setup:
     def ledger(self) -> Ledger:
         """For reading outside a run."""
         return Ledger(self.database, self.name)
+
+    @property
+    def streams_tokens(self) -> bool:
+        """Not where they would show the customer a text that may then be replaced or redacted."""
+        return not (self.replace_unsupported or self.middleware.transformers)

@@ -13,6 +13,7 @@ from deskhand.server import keys, open_routes, staff_routes, user_routes
 from deskhand.server.errors import ErrorBody, answer_error
 from deskhand.server.gate import Gate
 from deskhand.server.metrics import Metrics
+from deskhand.server.places import Places
 from deskhand.server.rates import Rates
 from deskhand.server.recovery import Recovery
 from deskhand.server.service import Service
@@ -31,15 +32,19 @@ def create_app(
     secret: str | None = None,
     public_key: str | None = None,
     audience: str | None = None,
+    issuer: str | None = None,
+    jwks_url: str | None = None,
     guests: bool = False,
+    max_turns: int | None = None,
 ) -> FastAPI:
     """The API and the pages, to serve or to mount. Keys that are not given come from the environment."""
-    if secret is None and public_key is None:
-        secret, public_key = keys.in_use()
-    verifier = Verifier(secret, public_key, audience or keys.audience())
+    if secret is None and public_key is None and jwks_url is None:
+        (secret, public_key), jwks_url = keys.in_use(), keys.setting("JWKS_URL")
+    audience, issuer = audience or keys.setting("AUDIENCE"), issuer or keys.setting("ISSUER")
+    verifier = Verifier(secret, public_key, audience, issuer, jwks_url)
     if guests and not verifier.can_sign:
         raise InputError("Guests' tokens are signed with a secret. Set DESKHAND_SECRET, or `secret`, beside the key.")
-    service = Service(assistant, verifier, Rates(), Metrics(assistant), Recovery(assistant))
+    service = Service(assistant, verifier, Rates(assistant), Places(max_turns), Metrics(assistant), Recovery(assistant))
     app = FastAPI(
         title="deskhand",
         version=version("deskhand"),

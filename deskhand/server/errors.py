@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from deskhand.server.jwks import IssuerError
 from deskhand.server.tokens import TokenError
 from deskhand.state.errors import ApprovalError, DeskhandError, InputError, NoThreadError, NotOwnerError
 
@@ -58,6 +59,8 @@ def refusal(error: Exception) -> Refused:
             return error
         case TokenError():
             return Refused("unauthenticated", str(error), {"WWW-Authenticate": "Bearer"})
+        case IssuerError():
+            return Refused("unavailable", str(error), {"Retry-After": "10"})
         case ApprovalError():
             return Refused(error.code, str(error))
         case NoThreadError() | NotOwnerError():

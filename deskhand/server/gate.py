@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 from fastapi import Request, Response
@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from deskhand.server.errors import Refused, refusal
+from deskhand.server.rates import address_of
 from deskhand.server.service import IDENTITY, Service
 from deskhand.server.tokens import TokenError
 
@@ -52,8 +53,10 @@ class Gate:
 
         try:
             request = Request(scope, receive)
-            self._identify(request)
-            await self._app(scope, _replaying(await _body(request), receive), send_with_headers)
+            await self._identify(request)
+            body = await _body(request)
+            with self._place(request):
+                await self._app(scope, _replaying(body, receive), send_with_headers)
         except ClientDisconnect:
             return
         except Exception as error:
@@ -64,14 +67,27 @@ class Gate:
         template = "other" if route is hosts_route else getattr(route, "path_format", "other")
         self._service.metrics.observe(scope["method"], template, status, time.perf_counter() - started)
 
-    def _identify(self, request: Request) -> None:
-        path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
+    def _place(self, request: Request) -> AbstractContextManager[None]:
+        user, places = request.scope.get(IDENTITY), self._service.places
+        if user is None or request.method != "POST":
+            return nullcontext()
+        pool = (
+            places.turns
+            if _path(request.scope).startswith("/chat")
+            else places.staff
+            if user.staff
+            else places.customers
+        )
+        return pool.place_for(address_of(request) if user.context.get("guest") else f"user {user.user_id}")
+
+    async def _identify(self, request: Request) -> None:
+        path = _path(request.scope)
         if path in self._open or path.startswith("/static/"):
             return
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             raise TokenError("This route needs a token. Send it as `Authorization: Bearer TOKEN`.")
-        request.scope[IDENTITY] = user = self._service.verifier.verify(token.strip())
+        request.scope[IDENTITY] = user = await self._service.verifier.averify(token.strip())
         self._service.rates.count_request(user)
 
 
@@ -89,9 +105,13 @@ class StaffRoute(APIRoute):
         return for_staff
 
 
+def _path(scope: Scope) -> str:
+    return str(scope["path"].removeprefix(scope.get("root_path", "")))
+
+
 def _with_thread_id_escaped(scope: Scope) -> Scope:
     """A thread's id is any text, but a route's `path` parameter stops at a line break."""
-    path = scope["path"].removeprefix(scope.get("root_path", ""))
+    path = _path(scope)
     escaped = path.replace("%", "%25").replace("\n", "%0A")
     if escaped == path or not path.startswith("/threads/"):
         return scope

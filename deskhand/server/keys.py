@@ -29,18 +29,18 @@ def configured() -> tuple[str | None, str | None]:
         except OSError as error:
             raise InputError(
                 f"DESKHAND_PUBLIC_KEY is neither PEM text nor a readable file ({error.strerror}). Give a path, or "
-                "the key with its BEGIN and END lines. A JWKS or its URL is not taken."
+                "the key with its BEGIN and END lines. For a JWKS, set DESKHAND_JWKS_URL."
             ) from None
     return os.environ.get("DESKHAND_SECRET") or None, public_key
 
 
 def in_use() -> tuple[str | None, str | None]:
     given = configured()
-    return given if given != (None, None) else (own_secret(), None)
+    return given if any(given) or setting("JWKS_URL") else (own_secret(), None)
 
 
-def audience() -> str | None:
-    return os.environ.get("DESKHAND_AUDIENCE", "").strip() or None
+def setting(name: str) -> str | None:
+    return os.environ.get(f"DESKHAND_{name}", "").strip() or None
 
 
 def own_secret() -> str:
@@ -82,6 +82,10 @@ def by_algorithm(pem: str) -> dict[str, Any]:
         key = load_pem_x509_certificate(data).public_key() if "BEGIN CERTIFICATE" in pem else load_pem_public_key(data)
     except (ValueError, UnsupportedAlgorithm):
         raise InputError("The public key cannot be read. Give the PEM text with BEGIN PUBLIC KEY in it.") from None
+    return algorithms_of(key)
+
+
+def algorithms_of(key: object) -> dict[str, Any]:
     if isinstance(key, rsa.RSAPublicKey) and key.key_size >= 2048:
         return dict.fromkeys(("RS256", "RS384", "RS512", "PS256", "PS384", "PS512"), key)
     if isinstance(key, ec.EllipticCurvePublicKey) and key.curve.name in _CURVES:

@@ -3,6 +3,7 @@
 These handlers say who reaches a thread. The graph then takes the user's id, role and context from the token alone.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from langgraph.types import Command
 from langgraph_sdk import Auth
 
 from deskhand.graphs.identity import AUTH_USER, check_request
+from deskhand.server.jwks import IssuerError
 from deskhand.server.tokens import TokenError, Verifier
 from deskhand.state.errors import DeskhandError
 
@@ -21,17 +23,25 @@ _verifier = Verifier.from_environment()  # at import, so that a bad key stops th
 # These routes build runs of their own through an inner client, which skips authentication.
 _RELAYS = {"mcp", "a2a", ".well-known"}
 _RUN_OPTIONS = ("webhook", "interrupt_before", "interrupt_after", "feedback_keys")
+# The others carry prompts, steps' arguments and unchecked text. The graph itself sifts these.
+_STREAM_MODES = ("values", "updates", "messages", "messages-tuple", "custom")
+# A run's record names who started it and what they sent, and the handlers cannot tell reading it from reading a thread.
+_RUN_RECORDS = re.compile(r"/threads/[^/]+/runs(/[^/]+)?/*$")
 
 
 @auth.authenticate
-async def _authenticate(authorization: str | None, path: str) -> dict[str, Any]:
+async def _authenticate(authorization: str | None, path: str, scope: dict[str, Any]) -> dict[str, Any]:
     scheme, _, token = (authorization or "").partition(" ")
     if scheme.lower() != "bearer":
         raise Auth.exceptions.HTTPException(401, "Sign in: send the header `Authorization: Bearer TOKEN`.")
     try:
-        who = _verifier.verify(token.strip())
+        who = await _verifier.averify(token.strip())
     except TokenError as error:
         raise Auth.exceptions.HTTPException(401, str(error)) from None
+    except IssuerError as error:
+        raise Auth.exceptions.HTTPException(503, str(error)) from None
+    if not who.staff and scope.get("method") in ("GET", "HEAD") and _RUN_RECORDS.search(path):
+        raise _forbidden("Only staff may read the records of runs. Read the thread, or join the run.")
     if _RELAYS.intersection(path.split("/")):
         raise _forbidden("MCP and A2A are closed on this server. Use threads and runs.")
     return {"identity": who.user_id, "staff": who.staff, "context": dict(who.context)}
@@ -56,9 +66,14 @@ async def _authorize(ctx: Auth.types.AuthContext, value: Any) -> Auth.types.Filt
             return own
         case "threads", "create_run":
             _check_run(user_id, value)
-            if staff and value["kwargs"].get("command"):
-                # The customer can read this run, so it carries none of the other claims in staff's token.
-                value["kwargs"]["config"]["configurable"][AUTH_USER] = {"identity": user_id, "staff": True}
+            options = value["kwargs"]
+            # Staff's runs too, since the customer can join them. A checkpoint within a run would hold a draft.
+            modes = [mode for mode in options["stream_mode"] if mode in _STREAM_MODES]
+            options.update(stream_mode=modes, subgraphs=False, durability="exit", checkpoint_during=False)
+            if staff and options.get("command"):
+                # Settings that are text go into the checkpoints' metadata, which the customer reads.
+                unnamed = {"user_id": "staff", "langgraph_auth_user_id": "staff"}
+                options["config"]["configurable"].update({**unnamed, AUTH_USER: {"identity": user_id, "staff": True}})
                 return None
             value["metadata"].update(own)
             return own
@@ -86,6 +101,8 @@ def _check_run(user_id: str, run: Mapping[str, Any]) -> None:
         refused.append("after_seconds")
     if run.get("multitask_strategy") == "rollback":
         refused.append("multitask_strategy=rollback")
+    if settings.get("__event_streaming_v2"):
+        raise _forbidden("The event streaming protocol shows steps' arguments, so it is closed. Use runs/stream.")
     if refused:
         raise _forbidden(f"A signed-in user cannot set {', '.join(refused)}. Leave it out.")
 

@@ -1,4 +1,4 @@
-"""How often a caller may ask. Counts are kept in this process."""
+"""How often a caller may ask. Messages are counted in the database, and cheap requests in this process."""
 
 import ipaddress
 import math
@@ -7,6 +7,9 @@ from collections import OrderedDict
 
 from starlette.requests import HTTPConnection
 
+from deskhand import workers
+from deskhand.assistant import Assistant
+from deskhand.checkpoints import rate_limits
 from deskhand.server.errors import Refused
 from deskhand.server.tokens import Identity
 
@@ -34,33 +37,41 @@ class Rate:
         if len(self._full_at) > CALLERS_KEPT:
             self._full_at.popitem(last=False)
         if owed > 60:
-            wait = math.ceil(owed - 60)
-            message = f"Too many {self._what}: the limit is {self._per_minute} a minute. Try again in {wait} s."
-            raise Refused("rate_limited", message, {"Retry-After": str(wait)})
+            raise _too_many(self._what, self._per_minute, math.ceil(owed - 60))
         self._full_at[caller] = now + owed
 
 
 class Rates:
-    def __init__(self) -> None:
+    def __init__(self, assistant: Assistant) -> None:
+        self._assistant = assistant
         self._requests = Rate("requests", REQUESTS)
         self._staff_requests = Rate("requests", STAFF_REQUESTS)
-        self._messages = Rate("messages", MESSAGES)
         self._guest_tokens = Rate("new guests from this address", GUEST_TOKENS_PER_ADDRESS)
-        self._guest_messages = Rate("messages from this address", GUEST_MESSAGES_PER_ADDRESS)
 
     def count_request(self, user: Identity) -> None:
         (self._staff_requests if user.staff else self._requests).take(user.user_id)
 
-    def count_message(self, user: Identity, request: HTTPConnection) -> None:
-        self._messages.take(user.user_id)
+    async def count_message(self, user: Identity, request: HTTPConnection) -> None:
+        await self._count_shared("messages from one user", MESSAGES, user.user_id)
         if user.context.get("guest"):  # or each new guest token would bring a new allowance
-            self._guest_messages.take(_address(request))
+            await self._count_shared("messages from this address", GUEST_MESSAGES_PER_ADDRESS, address_of(request))
 
     def count_guest(self, request: HTTPConnection) -> None:
-        self._guest_tokens.take(_address(request))
+        self._guest_tokens.take(address_of(request))
+
+    async def _count_shared(self, what: str, per_minute: int, caller: str) -> None:
+        """`what` has a space in it, so it is no tool's name."""
+        database, desk = self._assistant.setup.database, self._assistant.name
+        if wait := await workers.in_thread(lambda: rate_limits.take(database, desk, caller, {what: per_minute})):
+            raise _too_many(what, per_minute, wait)
 
 
-def _address(request: HTTPConnection) -> str:
+def _too_many(what: str, per_minute: int, wait: int) -> Refused:
+    message = f"Too many {what}: the limit is {per_minute} a minute. Try again in {wait} s."
+    return Refused("rate_limited", message, {"Retry-After": str(wait)})
+
+
+def address_of(request: HTTPConnection) -> str:
     """One subscriber has a whole IPv6 /64."""
     host = request.client.host if request.client else ""
     try:

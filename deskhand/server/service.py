@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Header, Query, Request
 from fastapi.security import HTTPBearer
 
 from deskhand.assistant import Assistant
 from deskhand.server.metrics import Metrics
+from deskhand.server.places import Places
 from deskhand.server.rates import Rates
 from deskhand.server.recovery import Recovery
+from deskhand.server.shapes import Id
 from deskhand.server.tokens import Identity, Verifier
 from deskhand.state.privacy import for_customer
 
@@ -26,6 +28,7 @@ class Service:
     assistant: Assistant
     verifier: Verifier
     rates: Rates
+    places: Places
     metrics: Metrics
     recovery: Recovery
 
@@ -43,6 +46,7 @@ async def _user(request: Request, _: Annotated[object, Depends(_in_openapi)]) ->
 
 Served = Annotated[Service, Depends(_service)]
 User = Annotated[Identity, Depends(_user)]
+Key = Annotated[Id | None, Header(alias="Idempotency-Key", description="A repeated key gets the first reply.")]
 Limit = Annotated[int, Query(ge=0, le=MAX_PAGE)]
 Offset = Annotated[int, Query(ge=0, le=1_000_000_000)]
 

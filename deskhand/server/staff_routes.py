@@ -1,13 +1,16 @@
 """Routes for staff alone. Those that wait for a thread's lock do so outside FastAPI's small pool."""
 
+from functools import partial
+
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from deskhand import workers
 from deskhand.server import reading
+from deskhand.server.deciding import decide_once
 from deskhand.server.gate import StaffRoute
-from deskhand.server.service import Limit, Offset, Served, User
+from deskhand.server.service import Key, Limit, Offset, Served, User
 from deskhand.server.shapes import ApprovalDetail, OnThread, Said, Settlement, Stats
 from deskhand.state.records import AuditEntry, UnansweredQuestion
 from deskhand.state.replies import Reply
@@ -27,22 +30,23 @@ def audit(service: Served, _: User, id: str) -> list[AuditEntry]:
 
 
 @router.post("/approvals/{id}/settle")
-async def settle(service: Served, user: User, id: str, body: Settlement) -> Reply | None:
+async def settle(service: Served, user: User, id: str, body: Settlement, key: Key = None) -> Reply | None:
     """Record what became of an `unknown` action. Null if its thread was deleted."""
-    return await workers.in_thread(
-        lambda: service.assistant.settle(id, by=user.user_id, succeeded=body.succeeded, note=body.note or "")
-    )
+    record = partial(service.assistant.settle, id, by=user.user_id, succeeded=body.succeeded, note=body.note or "")
+    return await decide_once(service.assistant, user, "settle", id, key, lambda: workers.in_thread(record))
 
 
 @router.post("/handoffs/reply", status_code=204)
-async def staff_reply(service: Served, user: User, body: Said) -> None:
+async def staff_reply(service: Served, user: User, body: Said, key: Key = None) -> None:
     """Write to the customer. This takes the thread over."""
-    await workers.in_thread(lambda: service.assistant.staff_reply(body.thread_id, body.text, by=user.user_id))
+    await workers.in_thread(
+        lambda: service.assistant.staff_reply(body.thread_id, body.text, by=user.user_id, idempotency_key=key)
+    )
 
 
 @router.post("/handoffs/hand-back", status_code=204)
-async def hand_back(service: Served, user: User, body: OnThread) -> None:
-    await workers.in_thread(lambda: service.assistant.hand_back(body.thread_id, by=user.user_id))
+async def hand_back(service: Served, user: User, body: OnThread, key: Key = None) -> None:
+    await workers.in_thread(lambda: service.assistant.hand_back(body.thread_id, by=user.user_id, idempotency_key=key))
 
 
 @router.get("/unanswered")

@@ -5,24 +5,23 @@ leaves. So a server that waits for its requests before it stops also waits for t
 """
 
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import unquote
 
-from fastapi import APIRouter, Header, Query, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from deskhand import workers
 from deskhand.server import reading
+from deskhand.server.deciding import decide_once
 from deskhand.server.errors import refusal
-from deskhand.server.service import Limit, Offset, Served, User, seen_by
+from deskhand.server.service import Key, Limit, Offset, Served, User, seen_by
 from deskhand.server.shapes import Chat, Edit, Id, Me, Rejection, ThreadView
 from deskhand.server.tokens import Identity
 from deskhand.state.language import stated_language
 from deskhand.state.records import ThreadSummary
 from deskhand.state.replies import ActionStatus, Approval, Approver, Event, EventType, Reply
-
-Key = Annotated[Id | None, Header(alias="Idempotency-Key", description="A repeated key gets the first reply.")]
 
 _FRAME = {"event": {"enum": [*get_args(EventType), "error"]}, "data": {"type": "string", "description": "JSON"}}
 _EVENTS = {"text/event-stream": {"schema": {"type": "object", "properties": _FRAME}}}
@@ -48,14 +47,14 @@ async def me(service: Served, user: User) -> Me:
 @router.post("/chat")
 async def chat(service: Served, user: User, request: Request, body: Chat, key: Key = None) -> Reply:
     """Answer a message. A new `thread_id` starts a thread."""
-    service.rates.count_message(user, request)
+    await service.rates.count_message(user, request)
     return seen_by(user, await service.assistant.achat(body.text, **_turn(user, body, key)))
 
 
 @router.post("/chat/stream", response_class=_EventStream, responses={200: {"content": _EVENTS}})
 async def chat_stream(service: Served, user: User, request: Request, body: Chat, key: Key = None) -> _EventStream:
     """The same, as server-sent events that end with `reply` or `error`."""
-    service.rates.count_message(user, request)
+    await service.rates.count_message(user, request)
     events = service.assistant.astream(body.text, **_turn(user, body, key))
     first = await anext(events)  # a message that is refused gets its own HTTP status
     return _EventStream(_frames(user, first, events), headers={"X-Accel-Buffering": "no"})
@@ -108,19 +107,19 @@ def approvals(
 
 
 @router.post("/approvals/{id}/approve")
-async def approve(service: Served, user: User, id: str, body: Edit | None = None) -> Reply:
+async def approve(service: Served, user: User, id: str, body: Edit | None = None, key: Key = None) -> Reply:
     """Approve an action, and run it."""
-    await workers.in_thread(lambda: reading.own_action(service.assistant, user, id))
     arguments = body.arguments if body else None
-    return seen_by(user, await service.assistant.aapprove(id, by=user.user_id, staff=user.staff, arguments=arguments))
+    decide = partial(service.assistant.aapprove, id, by=user.user_id, staff=user.staff, arguments=arguments)
+    return await decide_once(service.assistant, user, "approve", id, key, decide)
 
 
 @router.post("/approvals/{id}/reject")
-async def reject(service: Served, user: User, id: str, body: Rejection | None = None) -> Reply:
+async def reject(service: Served, user: User, id: str, body: Rejection | None = None, key: Key = None) -> Reply:
     """Reject an action. Nothing runs."""
-    await workers.in_thread(lambda: reading.own_action(service.assistant, user, id))
     reason = body.reason if body else None
-    return seen_by(user, await service.assistant.areject(id, by=user.user_id, staff=user.staff, reason=reason or ""))
+    decide = partial(service.assistant.areject, id, by=user.user_id, staff=user.staff, reason=reason or "")
+    return await decide_once(service.assistant, user, "reject", id, key, decide)
 
 
 def _turn(user: Identity, body: Chat, key: str | None) -> dict[str, Any]:

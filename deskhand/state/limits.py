@@ -59,3 +59,8 @@ def checked_context(context: object) -> dict[str, Any] | None:
         raise InputError(f"context is over {MAX_CONTEXT_CHARACTERS:,} characters as JSON. Pass only what tools need.")
     plain: dict[str, Any] = json.loads(text)
     return plain
+
+
+def is_verified(claims: Mapping[str, Any], name: str, *, default: bool = True) -> bool:
+    """By OpenID Connect's `email_verified` and its like, which some providers send as text."""
+    return str(claims.get(f"{name}_verified", default)).lower() in ("true", "1")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -23,9 +24,13 @@ DESK = '''
 import json
 from pathlib import Path
 
-from deskhand import Assistant, ToolContext, tool
+from deskhand import Assistant, Knowledge, Step, ToolContext, Workflow, tool
+from langchain.agents.middleware import after_model
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
+from langchain_core.language_models import FakeListChatModel
+from langgraph.config import get_stream_writer
+from pydantic import BaseModel
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 
@@ -41,7 +46,10 @@ class Model(BaseChatModel):
         last = messages[-1].text.split()[-1]
         asked = messages[-1].type == "human" and last.isdigit()
         calls = [{"name": "refund", "args": {"amount": int(last)}, "id": "1"}] if asked else []
-        return ChatResult(generations=[ChatGeneration(message=AIMessage("" if calls else "Hello.", tool_calls=calls))])
+        if last == "parcel":
+            calls = [{"name": "ship", "args": {}, "id": "1"}]
+        text = "" if calls else "HIDDEN-draft" if last == "blurt" else "Hello."
+        return ChatResult(generations=[ChatGeneration(message=AIMessage(text, tool_calls=calls))])
 
 
 @tool(approval=lambda arguments, ctx: "staff" if arguments["amount"] > 200 else "customer", rate_limit=None)
@@ -52,7 +60,54 @@ def refund(amount: int, ctx: ToolContext) -> str:
     return "paid"
 
 
-desk = Assistant(model=Model(), tools=[refund], database="desk.db")
+@tool(read_only=True)
+def weigh(code: str) -> str:
+    """Weigh it."""
+    get_stream_writer()({"code": code})
+    FakeListChatModel(responses=["HIDDEN-inner-model"]).invoke(code)
+    return "light"
+
+
+@tool(approval="staff", describe=lambda arguments, ctx: "Send it")
+def send(code: str) -> str:
+    """Send it."""
+    return "sent"
+
+
+class Nothing(BaseModel):
+    pass
+
+
+def code(input, results):
+    return {"code": "HIDDEN-argument"}
+
+
+def instructions(ctx):
+    if ctx.user_id == "unlucky":
+        raise ValueError("HIDDEN-cause")
+    return "HIDDEN-prompt"
+
+
+@after_model
+def redact(state, runtime):
+    if (last := state["messages"][-1]).text == "HIDDEN-draft":
+        return {"messages": [last.model_copy(update={"content": "Redacted."})]}
+
+
+steps = [Step("weigh", weigh, code), Step("send", send, lambda *_: {"code": "shown in the approval"}, after=["weigh"])]
+Path("pages").mkdir(exist_ok=True)
+Path("pages/parcels.md").write_text("---\\nnote: HIDDEN-metadata\\n---\\n# Parcel\\nWe ship a parcel on Monday.")
+knowledge = Knowledge("index.db")
+knowledge.ingest("pages")
+desk = Assistant(
+    model=Model(),
+    tools=[refund, Workflow("ship", "Ship a parcel.", input=Nothing, steps=steps)],
+    knowledge=knowledge,
+    instructions=instructions,
+    middleware=[redact],
+    replace_unsupported=True,
+    database="desk.db",
+)
 '''
 APPROVE = {"resume": {"decisions": [{"type": "approve"}]}}
 
@@ -109,6 +164,7 @@ def server(tmp_path_factory):
             ada=client(bearer("ada", plan="basic")),
             bob=client(bearer("bob")),
             sam=client(bearer("sam", staff=True, email="sam@staff.example")),
+            client=client,
             paid=paid,
             ledger=stack.enter_context(Assistant(model=ScriptedModel(["Noted."]), database=str(folder / "desk.db"))),
         )
@@ -187,7 +243,7 @@ def test_staff_find_and_approve_a_refund_under_their_own_name(server):
     run(server.sam, thread, command={"resume": {pause["id"]: {"decisions": [decision]}}}).raise_for_status()
     assert server.paid(thread) == [["ada", 300, {"plan": "basic"}]]
     assert [a.decided_by for a in server.ledger.approvals(status="succeeded", thread_id=thread)] == ["sam"]
-    for path in ("", "/runs", "/history"):
+    for path in ("", "/history"):
         assert "sam@staff.example" not in server.ada.get(f"/threads/{thread}{path}").raise_for_status().text
 
     run(server.ada, thread, input=said("Refund 400"))  # and she has not become staff
@@ -195,9 +251,9 @@ def test_staff_find_and_approve_a_refund_under_their_own_name(server):
 
 
 def test_another_customers_thread_cannot_be_read_or_run(server, waiting):
-    run_id = server.ada.get(f"/threads/{waiting}/runs").json()[0]["run_id"]
+    run_id = server.sam.get(f"/threads/{waiting}/runs").json()[0]["run_id"]
     checkpoint = server.ada.get(f"/threads/{waiting}/state").json()["checkpoint"]
-    for path in ("", "/state", "/history", f"/state/{checkpoint['checkpoint_id']}", f"/runs/{run_id}", "/runs"):
+    for path in ("", "/state", "/history", f"/state/{checkpoint['checkpoint_id']}"):
         assert "499" in server.ada.get(f"/threads/{waiting}{path}").text
         assert server.bob.get(f"/threads/{waiting}{path}").status_code == 404, path
     for path in ("/stream", f"/runs/{run_id}/join", f"/runs/{run_id}/stream"):
@@ -215,7 +271,7 @@ def test_another_customers_thread_cannot_be_read_or_run(server, waiting):
     run(server.bob, own, input=said("Hi"))
     for path in ("/state/checkpoint", "/history"):
         assert "Refund 499" not in server.bob.post(f"/threads/{own}{path}", json={"checkpoint": checkpoint}).text
-    assert server.bob.get(f"/threads/{own}/runs/{run_id}").status_code == 404
+    assert server.bob.get(f"/threads/{own}/runs/{run_id}").status_code == 403
 
 
 def test_a_search_finds_only_ones_own_threads(server, waiting):
@@ -341,13 +397,54 @@ def test_a_new_thread_cannot_come_with_a_state(server):
     assert server.sam.get(f"/threads/{thread}/state").json()["values"] == {}
 
 
-def test_the_commands_route_keeps_the_same_rules(server, waiting):
-    def start(user, thread, input):
-        command = {"id": 1, "method": "run.start", "params": {"assistant_id": "agent", "input": input}}
-        return user.post(f"/threads/{thread}/commands", json=command).json()
+def test_the_event_streaming_protocol_starts_no_run(server):
+    thread = new_thread(server.ada)
+    command = {"id": 1, "method": "run.start", "params": {"assistant_id": "agent", "input": said("Hi")}}
+    assert "runs/stream" in server.ada.post(f"/threads/{thread}/commands", json=command).text
+    assert server.sam.get(f"/threads/{thread}/runs").json() == []
 
-    assert "result" not in start(server.bob, waiting, said("yes"))
-    thread = paused(server.ada, 250)
-    run_id = start(server.sam, thread, APPROVE["resume"])["result"]["run_id"]
-    server.sam.get(f"/threads/{thread}/runs/{run_id}/join")
-    assert server.paid(thread) == [["ada", 250, {"plan": "basic"}]]
+
+def streamed(user, thread, **body):
+    modes = ["values", "updates", "messages-tuple", "custom", "events", "debug", "tasks", "checkpoints"]
+    options = {"stream_mode": modes, "stream_subgraphs": True, "stream_resumable": True, "durability": "sync"}
+    url = f"/threads/{thread}/runs/stream"
+    return user.post(url, json={"assistant_id": "agent", **options, **body}).raise_for_status().text
+
+
+def all_that_is_read(server, user, thread):
+    history = user.get(f"/threads/{thread}/history", params={"limit": 100})
+    read = [history, user.post("/threads/search", json={"ids": [thread]})]
+    paths = ["", "/state?subgraphs=true", "/runs", "/runs/"]
+    for saved in history.json():
+        paths.append(f"/state/{saved['checkpoint']['checkpoint_id']}?subgraphs=true")
+        for task in saved["tasks"]:
+            inner = {"checkpoint_ns": f"{task['name']}:{task['id']}"}
+            read.append(user.post(f"/threads/{thread}/history", json={"checkpoint": inner}))
+    for each in server.sam.get(f"/threads/{thread}/runs").json():
+        paths += [f"/runs/{each['run_id']}{rest}" for rest in ("", "/join", "/stream")]
+    read += [user.get(f"/threads/{thread}{path}", headers={"Last-Event-ID": "-1"}) for path in paths]
+    return "\n".join(answer.text for answer in read)
+
+
+def test_a_customer_reads_nothing_that_is_kept_for_staff(server):
+    thread, staff = new_thread(server.ada), server.client(bearer("HIDDEN-name", staff=True))
+    read = streamed(server.ada, thread, input=said("Ship my parcel"))
+    [asked] = server.ledger.approvals(thread_id=thread)
+    resume = {"decisions": [{"type": "approve", "id": asked.id, "by": "HIDDEN-resume"}]}
+    read += streamed(staff, thread, command={"resume": resume})  # the customer may join it
+    assert server.ledger.audit(asked.id)[1].by == "HIDDEN-name"
+    server.ledger.staff_reply(thread, "A person here", by="HIDDEN-writer")
+    server.ledger.hand_back(thread, by="HIDDEN-writer")
+    read += streamed(server.ada, thread, input=said("Now blurt"))
+    read += all_that_is_read(server, server.ada, thread)
+    for shown in ("on Monday", "light", "sent", "A person here", "Redacted.", "event: custom", "event: messages"):
+        assert shown in read
+    assert re.findall(r".{0,200}HIDDEN-\w+", read) == []
+
+
+def test_a_failed_run_does_not_say_why(server):
+    user = server.client(bearer("unlucky"))
+    thread = new_thread(user)
+    read = streamed(user, thread, input=said("Hi")) + all_that_is_read(server, user, thread)
+    assert "error" in read
+    assert re.findall(r".{0,200}HIDDEN-\w+", read) == []

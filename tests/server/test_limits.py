@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from deskhand.checkpoints import rate_limits
 from deskhand.server import gate, rates
 from deskhand.server.errors import Refused
 from tests.server.served import ADA, EVE, STAFF, bearer, error, post_and_hold, say
@@ -12,8 +13,9 @@ JSON = {"Content-Type": "application/json"}
 
 @pytest.fixture
 def clock(monkeypatch):
-    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now, time=lambda: clock.now)
     monkeypatch.setattr(rates, "time", clock)
+    monkeypatch.setattr(rate_limits, "time", clock)
     return clock
 
 
@@ -65,11 +67,27 @@ def test_too_many_messages_wait_while_polls_and_other_users_go_on(clock, monkeyp
         say(client, text)
     for path in ("/chat", "/chat/stream"):
         refused = client.post(path, json={"thread_id": "t", "text": "Three"}, headers=ADA)
-        assert (*error(refused), refused.headers["Retry-After"]) == (429, "rate_limited", "30")
+        assert (*error(refused), refused.headers["Retry-After"]) == (429, "rate_limited", "60")
     assert len(client.get("/threads/t", headers=ADA).json()["messages"]) == 4
     say(client, "One", "other", EVE)
-    clock.now += 30
+    clock.now += 60
     say(client, "Three")
+
+
+def test_workers_share_one_allowance_which_outlasts_no_step_of_the_clock(
+    clock, monkeypatch, office, database, client, client_of
+):
+    monkeypatch.setattr(rates, "MESSAGES", 1)
+    clock.now = 3600
+    say(client, "One")
+    with office.assistant(database) as other:
+        second, clock.now = client_of(other), 0
+        refused = second.post("/chat", json={"thread_id": "t", "text": "Two"}, headers=ADA)
+        assert (refused.status_code, refused.headers["Retry-After"]) == (429, "60")
+        clock.now = 60
+        say(second, "Hi", "other", EVE)
+        assert other.setup.database.rows("SELECT user_id FROM rate_hits") == [{"user_id": "eve"}]
+        say(second, "Two")
 
 
 def test_too_many_requests_are_refused(clock, monkeypatch, assistant, client_of):

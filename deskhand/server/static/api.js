@@ -9,6 +9,11 @@ const STREAM_SILENCE_MS = 60_000;
 
 export const FRAMED = window !== top;
 
+/** `crypto.randomUUID` does not exist on plain http. */
+export function randomId() {
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
 /** `status` is 0, and `code` is "network", when no whole answer came. `retryAfter` is in seconds. */
 export class ApiError extends Error {
   constructor(status, code, message, retryAfter = 0) {
@@ -27,6 +32,7 @@ export class ApiError extends Error {
 /** `new Api("staff").get("approvals", {limit: 20})`. Each kind of page keeps its own token. */
 export class Api {
   #key;
+  #unanswered = null;
 
   constructor(kind) {
     this.#key = `${kind}:token`;
@@ -53,8 +59,14 @@ export class Api {
     return json(await this.#fetch(search.size ? `${path}?${search}` : path, { signal }));
   }
 
-  async post(path, body = {}, headers = {}) {
-    return json(await this.#post(path, body, headers));
+  /** The same write again, after a failure, has the same key: the server may have made it. */
+  async post(path, body = {}) {
+    const request = JSON.stringify([path, body]);
+    if (this.#unanswered?.request !== request) this.#unanswered = { request, key: randomId() };
+    const write = this.#unanswered;
+    const answer = await json(await this.#post(path, body, { "Idempotency-Key": write.key }));
+    if (this.#unanswered === write) this.#unanswered = null;
+    return answer;
   }
 
   /** Yields `{type, data}` for each server-sent event. `EventSource` can neither post nor send a header. */

@@ -280,6 +280,21 @@ def test_an_unknown_action_is_settled_and_kept_in_the_history(server, staff):
     expect(page.locator(".trail li").last).to_contain_text(re.compile("Failed, as settled by paul.*Not in the bank's"))
 
 
+def test_a_reply_whose_answer_was_lost_is_stored_once(server, staff):
+    say(server, "Hello", "lou", "lost-answer")
+    page = staff(thread="lost-answer")
+    page.route("**/handoffs/reply", lambda route: (route.fetch(), route.fulfill(body="{")), times=1)
+    reply = page.get_by_label("Reply")
+    reply.fill("Marie here")
+    reply.press("Enter")
+    expect(page.get_by_text("The server did not answer")).to_be_visible()
+    reply.press("Enter")
+    expect(reply).to_have_value("")
+    button(page, "Hand back to the assistant").click()
+    expect(page.get_by_text("With the assistant")).to_be_visible()
+    expect(page.get_by_role("log").get_by_text("Marie here")).to_have_count(1)
+
+
 def test_staff_take_over_read_live_and_hand_back(server, staff):
     thread = "ticket/7 é?#"
     say(server, "Hello", "zoe", thread)

@@ -1,6 +1,6 @@
 // One thread, kept in step with the server. What the server stored is the truth; a stream only shows it sooner.
 
-import { ApiError } from "../api.js";
+import { ApiError, randomId } from "../api.js";
 import { chosen } from "../i18n.js";
 import { setServerTime } from "../messages.js";
 import { recall, remember } from "../storage.js";
@@ -10,11 +10,6 @@ const POLL_MS = 1500;
 const HIDDEN_POLL_MS = 10_000;
 // An error inside a stream has a code and no status. These two pass.
 const STATUSES = { rate_limited: 429, unavailable: 503 };
-
-/** `crypto.randomUUID` does not exist on plain http. */
-export function randomId() {
-  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
-}
 
 export class Conversation {
   messages = [];

@@ -1,11 +1,11 @@
 // The customer's chat page: sign in, open a conversation, and keep the parts of the page in step with it.
 
-import { Api, FRAMED } from "../api.js";
+import { Api, FRAMED, randomId } from "../api.js";
 import { el, fill } from "../dom.js";
 import { onLanguageChange, suggestLanguage } from "../i18n.js";
 import { recall, remember } from "../storage.js";
 import { Composer } from "./composer.js";
-import { Conversation, randomId } from "./conversation.js";
+import { Conversation } from "./conversation.js";
 import { chooseConversation } from "./earlier.js";
 import { Header } from "./header.js";
 import { listenToLauncher } from "./launcher.js";

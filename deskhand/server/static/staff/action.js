@@ -25,6 +25,7 @@ const t = words({
   customers: ["This waits for the customer. You may decide in their place.", "Le client doit confirmer. Vous pouvez décider à sa place."],
   approved: ["It is about to run.", "L’action va être exécutée."],
   running: ["It is running.", "L’action est en cours."],
+  checking: ["It got no answer, and is being checked.", "L’action est restée sans réponse et est en cours de vérification."],
   succeeded: ["It was carried out.", "L’action a été effectuée."],
   failed: ["It failed.", "L’action a échoué."],
   rejected: ["Nothing ran.", "Rien n’a été exécuté."],

@@ -7,6 +7,7 @@ const t = words({
   pending: ["Waiting", "En attente"],
   approved: ["Approved", "Approuvée"],
   running: ["Running", "En cours"],
+  checking: ["Being checked", "En cours de vérification"],
   succeeded: ["Done", "Effectuée"],
   failed: ["Failed", "Échouée"],
   unknown: ["Outcome unknown", "Issue inconnue"],

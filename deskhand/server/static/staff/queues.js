@@ -33,7 +33,7 @@ const t = words({
   all: ["All statuses", "Tous les états"],
 });
 
-const STATUSES = ["pending", "running", "succeeded", "failed", "unknown", "rejected", "expired", "withdrawn"];
+const STATUSES = ["pending", "running", "checking", "succeeded", "failed", "unknown", "rejected", "expired", "withdrawn"];
 
 export function inbox(title) {
   const left = (action) => countdown(action.expires_at);

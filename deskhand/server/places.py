@@ -1,0 +1,56 @@
+"""How many writes this process works on at once. Each holds open files, and may wait long for a model."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from deskhand.server.errors import Refused
+from deskhand.state.errors import InputError
+
+_MOST_TURNS = 256
+_FILES_PER_TURN = 10  # its lock and its sockets, beside all else that the process has open
+_SHARE = 4
+_COME_BACK = {"Retry-After": "5", "Connection": "close"}
+
+
+def open_files() -> int:
+    """How many this process may have."""
+    if sys.platform == "win32":
+        return 8192
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return sys.maxsize if limit == resource.RLIM_INFINITY else limit
+
+
+class Pool:
+    """Only the event loop uses it."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._each = size, max(1, size // _SHARE)
+        self._held: Counter[str] = Counter()
+
+    @contextmanager
+    def place_for(self, caller: str) -> Iterator[None]:
+        if self._held.total() >= self._size:
+            raise Refused("unavailable", "The server is busy, and nothing was done. Try again shortly.", _COME_BACK)
+        if self._held[caller] >= self._each:
+            raise Refused("rate_limited", f"You have {self._each} requests under way. Wait for one.", _COME_BACK)
+        self._held[caller] += 1
+        try:
+            yield
+        finally:
+            self._held -= Counter([caller])
+
+
+class Places:
+    """Apart, so that turns which wait for a model keep nobody from deciding."""
+
+    def __init__(self, max_turns: int | None) -> None:
+        if max_turns is None:
+            max_turns = min(_MOST_TURNS, open_files() // _FILES_PER_TURN)
+        if max_turns < 1:
+            raise InputError("max_turns must be 1 or more.")
+        self.turns = Pool(max_turns)
+        self.customers, self.staff = (Pool(max(_SHARE, max_turns // _SHARE)) for _ in range(2))
