@@ -109,7 +109,7 @@ class Verifier:
         return Identity(checked_id("sub", user_id), claims.get("staff") is True, context)
 
     def _claims(self, token: str, by_algorithm: Mapping[str, Any]) -> dict[str, Any]:
-        algorithm = jwt.get_unverified_header(token).get("alg")
+        algorithm = jwt.get_unverified_header(token).get("alg", "")
         if algorithm not in by_algorithm:
             raise jwt.InvalidAlgorithmError(f"it must be signed with {' or '.join(by_algorithm)}")
         claims = jwt.decode(
