@@ -16,7 +16,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from deskhand.checkpoints.database import Row, Session, insert, paged, where
-from deskhand.checkpoints.threads import FORGOTTEN, thread_key
+from deskhand.checkpoints.threads import FORGOTTEN, OVERDUE, thread_key
 from deskhand.state.errors import StorageError
 from deskhand.state.language import Language
 from deskhand.state.records import AuditEntry
@@ -76,7 +76,10 @@ class Action:
 
     @property
     def overdue(self) -> bool:
-        return self.status == "pending" and self.expires_at is not None and self.expires_at <= time.time()
+        """Also if the clock has stepped back by more than its lifetime, since its age is then unknown."""
+        if self.status != "pending" or self.expires_at is None:
+            return False
+        return abs(time.time() - self.created_at) >= self.expires_at - self.created_at
 
     @property
     def ended(self) -> bool:
@@ -261,8 +264,8 @@ class Ledger:
                 "user_id = ?": user_id,
                 "approver = ?": approver,
                 "status = ?": None if status == "expired" else status,
-                "expires_at > ?": now if status == "pending" else None,
-                "status IN ('pending', 'expired') AND expires_at <= ?": now if status == "expired" else None,
+                f"NOT {OVERDUE}": now if status == "pending" else None,
+                f"(status = 'expired' OR status = 'pending' AND {OVERDUE})": now if status == "expired" else None,
             }
         )
         if status in ("unknown", "checking"):  # a workflow is in doubt through its step, which is what a person settles
@@ -276,7 +279,7 @@ class Ledger:
         """How many rows `page` has as pending, and as unknown."""
         count = "SELECT COUNT(*) FROM actions WHERE desk = ? AND status"
         [row] = self._session.rows(
-            f"""SELECT ({count} = 'pending' AND expires_at > ?) AS pending,
+            f"""SELECT ({count} = 'pending' AND NOT {OVERDUE}) AS pending,
                        ({count} = 'unknown' AND plan IS NULL) AS in_doubt""",
             *(self._desk, time.time(), self._desk),
         )

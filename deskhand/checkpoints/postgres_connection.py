@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -77,7 +78,7 @@ class PostgresConnection:
     def __init__(self, address: Address) -> None:
         self._address, self._process = address, os.getpid()
         self._turnstile = threading.RLock()
-        self._closed_by_us = False
+        self._closed_by_us, self._name = False, secrets.token_hex(8)
         try:
             self._connection = psycopg.connect(**address.settings, autocommit=True, row_factory=dict_row)
         except psycopg.Error as error:
@@ -88,6 +89,9 @@ class PostgresConnection:
             raise StorageError(f"The database {address} is PostgreSQL {major}. Use {_OLDEST_SERVER} or later.")
         with self._guarded():
             self._connection.execute(_SERVER_SETTINGS)
+            self._connection.execute("SELECT set_config('deskhand.connection', %s, false)", [self._name])
+        # A pooler answers with a process id of its own making.
+        self._is_pooled = self.rows("SELECT pg_backend_pid() AS pid")[0]["pid"] != self._connection.info.backend_pid
         self._saver = PostgresSaver(self._connection, serde=plain_serializer())
 
     @property
@@ -131,6 +135,7 @@ class PostgresConnection:
         with self._guarded():
             if self._status() == TransactionStatus.IDLE:
                 with self._connection.transaction(), self.transaction(one_at_a_time=one_at_a_time):
+                    self._check_session()
                     yield
                     if self._status() != TransactionStatus.INTRANS:  # COMMIT would roll back without a word
                         raise StorageError(f"A transaction on {self._address} failed, and nothing of it was kept.")
@@ -143,6 +148,15 @@ class PostgresConnection:
     def checkpointer(self) -> Iterator[PostgresSaver]:
         with self._guarded():
             yield self._saver
+
+    def _check_session(self) -> None:
+        """A pooler in transaction mode lends our session, and so our locks, to other workers."""
+        own = "SELECT current_setting('deskhand.connection', true) AS name"
+        if self._is_pooled and self.rows(own)[0]["name"] != self._name:
+            raise StorageError(
+                f"The database {self._address} is behind a pooler in transaction or statement mode, where no lock "
+                "holds. Connect directly, or use the pooler's session mode."
+            )
 
     def try_lock(self, name: str) -> bool:
         try:

@@ -14,6 +14,8 @@ from deskhand.state.records import ThreadSummary
 from deskhand.state.replies import Reply
 from deskhand.state.results import json_text
 
+OVERDUE = "(ABS(? - created_at) >= expires_at - created_at)"  # of a pending action, as `Action.overdue`
+
 
 def thread_key(desk: str, thread_id: str) -> str:
     return f"{quote(desk, safe='')}/{thread_id}"
@@ -83,7 +85,7 @@ def unfinished_threads(session: Session, desk: str, thread_id: str | None = None
     rows = session.rows(
         f"""SELECT thread_id FROM threads WHERE desk = ? AND busy = 1 {only.format("key")}
             UNION SELECT thread_id FROM actions
-            WHERE told = 0 AND desk = ? AND (status <> 'pending' OR expires_at <= ?) {only.format("thread")}
+            WHERE told = 0 AND desk = ? AND (status <> 'pending' OR {OVERDUE}) {only.format("thread")}
             EXCEPT SELECT thread_id FROM threads WHERE desk = ? AND busy = 1 AND updated_at > ? {only.format("key")}""",
         *(desk, *keys, desk, now, *keys, desk, now - busy_for if busy_for else math.inf, *keys),
     )
@@ -135,7 +137,7 @@ def erase_thread(session: Session, thread: Thread) -> None:
     with session.transaction(durable=True):
         # Cut loose, so that a new thread of the same id inherits none of them.
         session.execute("UPDATE actions SET thread = '', told = 1 WHERE thread = ?", thread.key)
-        for table in ("transcript", "citations", "unanswered", "requests", "resumes", "traces", "notices"):
+        for table in ("transcript", "citations", "unanswered", "requests", "resumes", "receipts", "traces", "notices"):
             session.execute(f"DELETE FROM {table} WHERE thread = ?", thread.key)
         session.execute("DELETE FROM threads WHERE key = ?", thread.key)
 

@@ -118,7 +118,10 @@ class Executor:
         return {"check_at": _next_look(tool, action)}
 
     def _in_doubt(self, action: Action) -> Result:
-        return failure("unknown", say("unknown", self.ctx.language, what=action.description))
+        # A step's arguments are not the customer's to read, and with no `describe` its description lists them.
+        is_plain = action.parent and action.description.startswith(f"{action.function} (")
+        what = action.function if is_plain else action.description
+        return failure("unknown", say("unknown", self.ctx.language, what=what))
 
     def check_authority(self, action: Action, wanted: Approver | None) -> None:
         if strictest(action.authority, wanted) != action.authority:

@@ -370,3 +370,13 @@ def test_a_crash_drops_no_event(till):
         ("approval_opened", "pending"),
         ("approval_decided", "rejected"),
     ]
+
+
+def test_g19_an_approval_does_not_outlive_a_clock_that_steps_back(till, clock):
+    with till.assistant() as desk:
+        clock.ahead = 3600
+        [approval] = desk.chat("refund 50", **WHO).approvals
+        clock.ahead = 0
+        assert (desk.approvals(), len(desk.approvals(status="expired"))) == ([], 1)
+        with pytest.raises(ApprovalError, match="expired"):
+            desk.approve(approval.id, by="ann")

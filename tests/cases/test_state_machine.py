@@ -269,7 +269,9 @@ class Conversation(RuleBasedStateMachine):
             if row.plan is not None:
                 steps = [step.status for step in rows if step.parent == row.id]
                 assert (row.status == "succeeded") <= (steps == ["succeeded"] * 3)
-                assert (row.status == "failed") <= (steps[-1:] == ["failed"] or (row.result or {}).get("status") == "expired")
+                assert (row.status == "failed") <= (
+                    steps[-1:] == ["failed"] or (row.result or {}).get("status") == "expired"
+                )
                 assert (row.status in ("pending", *NEVER_RAN)) <= (not steps)
                 continue
             effects = [{"order": e.order, "amount": e.amount} for e in self.back_end.effects_of(row.id)]

@@ -1,9 +1,15 @@
 """What holds of PostgreSQL alone. The tests that take `database` run on it too."""
 
+import os
 import secrets
+import shutil
+import socket
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 import psycopg
@@ -14,6 +20,8 @@ from deskhand.checkpoints.migrations import MIGRATIONS
 from deskhand.state.errors import InputError, StorageError
 from tests.bank import Bank, call
 from tests.cases.talking import in_child
+from tests.server.served import until
+from tests.test_studio import listening
 from tests.till import KINDS, Till, lose_connection
 
 OURS = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'deskhand'"
@@ -266,3 +274,31 @@ def test_a_miswritten_url_is_refused_and_makes_no_file(where, tmp_path, monkeypa
     with pytest.raises(InputError, match="postgresql://USER") as raised:
         Bank().assistant(where)
     assert ("hunter2" in str(raised.value), list(tmp_path.iterdir())) == (False, [])
+
+
+@pytest.mark.parametrize("mode", ["session", "transaction"])
+def test_a_pooler_that_shares_sessions_is_refused(postgres, mode):
+    if not (program := shutil.which("pgbouncer")):
+        pytest.skip("PgBouncer is not installed.")
+    url = urlsplit(postgres)
+    with socket.socket() as probe, TemporaryDirectory() as folder:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+        probe.close()
+        os.chmod(folder, 0o755)
+        login = f"user={url.username}" + (f" password={url.password}" if url.password else "")
+        Path(folder, "ini").write_text(
+            f"[databases]\n* = host={url.hostname} port={url.port or 5432} {login}\n[pgbouncer]\nauth_type = any\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\npool_mode = {mode}\n"
+        )
+        with subprocess.Popen([program, "-q", *["-u", "nobody"] * (os.geteuid() == 0), f"{folder}/ini"]) as pooler:
+            try:
+                until(lambda: listening(port))
+                pooled = f"postgresql://{url.username}@127.0.0.1:{port}{url.path}"
+                outcome = pytest.raises(StorageError, match="pooler") if mode == "transaction" else nullcontext()
+                with outcome, ExitStack() as stack:
+                    desks = [stack.enter_context(Bank().assistant(pooled, "Hi.")) for _ in range(2)]
+                    for desk in desks:
+                        assert desk.chat("Hi", thread_id="t", user_id="ann").response == "Hi."
+            finally:
+                pooler.kill()
