@@ -215,7 +215,8 @@ class Ledger:
         now = time.time()
         clause, parameters = where(
             {
-                "desk = ?": self._desk,
+                # `|| ''` keeps the planner on the thread's or the user's index.
+                "desk = ?" if thread_id is None and user_id is None else "desk || '' = ?": self._desk,
                 "thread = ?": None if thread_id is None else thread_key(self._desk, thread_id),
                 "user_id = ?": user_id,
                 "approver = ?": approver,

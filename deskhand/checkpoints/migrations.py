@@ -151,7 +151,40 @@ CREATE TABLE resumes (
     thread TEXT NOT NULL,
     mark TEXT NOT NULL,
     PRIMARY KEY (thread, mark)
-)
+);
+
+DROP INDEX threads_of_user;
+DROP INDEX threads_busy;
+DROP INDEX threads_handed_off;
+CREATE INDEX threads_by_age ON threads (desk, updated_at);
+CREATE INDEX threads_of_user ON threads (desk, user_id, updated_at);
+CREATE INDEX threads_busy ON threads (desk, busy, updated_at) WHERE busy = 1;
+CREATE INDEX threads_handed_off ON threads (desk, handed_off, updated_at) WHERE handed_off = 1;
+CREATE INDEX actions_to_tell ON actions (desk, told) WHERE told = 0 AND status <> 'pending';
+CREATE INDEX actions_to_expire ON actions (desk, status, expires_at) WHERE status = 'pending';
+CREATE INDEX notices_of_thread ON notices (thread);
+CREATE INDEX traces_of_tools ON traces (desk, kind, started_at) WHERE kind = 'tool';
+CREATE INDEX traces_of_one_tool ON traces (desk, kind, name, started_at) WHERE kind = 'tool';
+
+CREATE TABLE erasures (made INTEGER NOT NULL, scrubbed INTEGER NOT NULL);
+INSERT INTO erasures VALUES (1, 0);
+
+CREATE TABLE tool_hours (
+    desk TEXT NOT NULL,
+    hour INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    calls INTEGER NOT NULL,
+    successes INTEGER NOT NULL,
+    total_ms DOUBLE PRECISION NOT NULL,
+    min_ms DOUBLE PRECISION NOT NULL,
+    max_ms DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (desk, hour, name)
+);
+INSERT INTO tool_hours
+SELECT desk, ROUND(started_at / 3600 - 0.5), name, COUNT(*),
+       COUNT(CASE WHEN status IN ('success', 'no_results') THEN 1 END),
+       SUM(duration_ms), MIN(duration_ms), MAX(duration_ms)
+FROM traces WHERE kind = 'tool' GROUP BY 1, 2, 3
 """
 
 MIGRATIONS = [_VERSION_1, _VERSION_2, _VERSION_3, _VERSION_4]

@@ -3,9 +3,11 @@
 import hashlib
 import os
 import sqlite3
+import subprocess
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +15,15 @@ from filelock import FileLock, Timeout
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
+from deskhand.checkpoints import scrub
 from deskhand.checkpoints.database import CLOSED, Row, Session, ThreadBusy
 from deskhand.checkpoints.migrations import MIGRATIONS, migrate, stored_version
 from deskhand.checkpoints.saver import plain_serializer
 from deskhand.state.errors import StorageError
+from deskhand.state.files import close_to_others, make_file, with_journals
 
 _BUSY_SECONDS = 60
+_READ_WAIT_SECONDS = 0.1
 _REMEDIES = {
     "SQLITE_NOTADB": "Choose another path, or restore a backup.",
     "SQLITE_CORRUPT": "Restore a backup.",
@@ -43,9 +48,9 @@ class SqliteDatabase:
         # Threads share one connection: they queue here, rather than sleep in SQLite's busy handler.
         self._turnstile = threading.RLock()
         with self._guarded():
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            make_file(self.path)
             # SQLite would open it and leave read-only journals, which still refuse writes once the file is mended.
-            if self.path.exists() and not os.access(self.path, os.W_OK):
+            if not os.access(self.path, os.W_OK):
                 raise StorageError(f"The database {self.path} is read-only. Make it writable for this user.")
             self.connection = sqlite3.connect(
                 self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
@@ -63,6 +68,13 @@ class SqliteDatabase:
     def _set_up(self) -> None:
         known = self.rows("SELECT 1 FROM sqlite_master WHERE name = 'deskhand_schema'")
         version = stored_version(self) if known else 0
+        with self._guarded():
+            close_to_others(*with_journals(self.path), self._locks)
+            self._mode = self.path.stat().st_mode & 0o660
+            with suppress(FileExistsError):
+                self._locks.mkdir(mode=0o700)
+                if self._mode & 0o020:  # the database is shared with a group
+                    self._locks.chmod(self._locks.stat().st_mode | 0o070)
         # The switch to WAL ignores the busy time-out, so processes take turns at it.
         with self.hold("set-up"), self._guarded():
             self._saver.setup()
@@ -98,10 +110,17 @@ class SqliteDatabase:
             return self.connection.execute(sql, parameters).rowcount
 
     def rows(self, sql: str, *parameters: Any) -> list[Row]:
-        with self._guarded():
-            cursor = self.connection.execute(sql, parameters)
-            names = [column[0] for column in cursor.description or ()]
-            return [dict(zip(names, values, strict=True)) for values in cursor]
+        with ExitStack() as held:
+            if self._turnstile.acquire(timeout=_READ_WAIT_SECONDS):
+                held.callback(self._turnstile.release)
+            elif sql.startswith("SELECT"):  # a writer may be waiting for another process, and a read need not
+                try:
+                    with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=rw", uri=True)) as own:
+                        return _rows(own.execute(sql, parameters))
+                except sqlite3.Error as error:
+                    raise self._explained(error) from error
+            with self._guarded():
+                return _rows(self.connection.execute(sql, parameters))
 
     @contextmanager
     def transaction(self, *, durable: bool = False, one_at_a_time: str | None = None) -> Iterator[None]:
@@ -121,7 +140,7 @@ class SqliteDatabase:
     @contextmanager
     def hold(self, thread: str, timeout: float | None = None) -> Iterator[Session]:
         path = self._locks / hashlib.sha256(thread.encode()).hexdigest()[:32]
-        lock = FileLock(path, thread_local=False, fallback_to_soft=False)
+        lock = FileLock(path, mode=self._mode, thread_local=False, fallback_to_soft=False)
         try:
             # Never "for ever": filelock would take a pooled thread that waits for another run for a deadlock.
             lock.acquire(timeout=1e9 if timeout is None else timeout, poll_interval=0.01)
@@ -148,10 +167,23 @@ class SqliteDatabase:
             session.execute(f"DELETE FROM {table} WHERE thread_id = ? AND checkpoint_id <> ({latest})", thread, thread)
 
     def scrub(self) -> None:
-        # `secure_delete` misses the copies that a row leaves behind when it moves to another page.
-        self.execute("VACUUM")
-        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+        command = [sys.executable, "-I", scrub.__file__, str(self.path)]
+        try:
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+            cause = (done.stderr.strip().rpartition("\n")[2] or "clearing it was cut off") if done.returncode else None
+        except OSError as error:
+            cause = f"Python could not be started to clear it ({error.strerror})"
+        if cause:
+            raise StorageError(
+                f"The rows are erased, but their text may still be in {self.path}: {cause}. "
+                "Once that is over, call forget again."
+            )
 
     def close(self) -> None:
         with self._turnstile:
             self.connection.close()
+
+
+def _rows(cursor: sqlite3.Cursor) -> list[Row]:
+    names = [column[0] for column in cursor.description or ()]
+    return [dict(zip(names, values, strict=True)) for values in cursor]

@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
-from deskhand.checkpoints.database import Session, insert, paged, where
+from deskhand.checkpoints.database import Database, Session, insert, paged, where
+from deskhand.state.errors import InputError
 from deskhand.state.language import Language
 from deskhand.state.records import ThreadSummary
 from deskhand.state.replies import Reply
@@ -78,14 +79,17 @@ def unfinished_threads(session: Session, desk: str, thread_id: str | None = None
 
     `busy_for` leaves out those whose run began fewer seconds ago.
     """
-    only, keys = ("", []) if thread_id is None else ("AND {} = ?", [thread_key(desk, thread_id)])
     now = time.time()
+    # One thread is found by its key alone: a condition on the desk would tempt the planner to walk the desk's rows.
+    column, value = ("desk", desk) if thread_id is None else ("key", thread_key(desk, thread_id))
+    busy = f"SELECT thread_id FROM threads WHERE {column} = ? AND busy = 1"
+    untold, whose = "SELECT thread_id FROM actions WHERE told = 0 AND desk = ?", [desk]
+    if thread_id is not None:
+        untold, whose = f"{untold} AND thread = ?", [desk, value]
     rows = session.rows(
-        f"""SELECT thread_id FROM threads WHERE desk = ? AND busy = 1 {only.format("key")}
-            UNION SELECT thread_id FROM actions
-            WHERE told = 0 AND desk = ? AND (status <> 'pending' OR expires_at <= ?) {only.format("thread")}
-            EXCEPT SELECT thread_id FROM threads WHERE desk = ? AND busy = 1 AND updated_at > ? {only.format("key")}""",
-        *(desk, *keys, desk, now, *keys, desk, now - busy_for if busy_for else math.inf, *keys),
+        f"""{busy} UNION {untold} AND status <> 'pending' UNION {untold} AND status = 'pending' AND expires_at <= ?
+            EXCEPT {busy} AND updated_at > ?""",
+        *(value, *whose, *whose, now, value, now - busy_for if busy_for else math.inf),
     )
     return [row["thread_id"] for row in rows]
 
@@ -124,6 +128,21 @@ def find_request(session: Session, thread: str, key: str) -> tuple[bool, Reply |
 
 
 FORGOTTEN = "(forgotten)"
+# `|| ''` keeps the planner on the user's index.
+_OF_USER = "desk || '' = ? AND user_id = ?"
+_ERASED = "UPDATE erasures SET made = made + 1"
+
+
+def check_settled(session: Session, desk: str, user_id: str) -> None:
+    """Nobody could find out whether money moved, once an action's arguments are blank."""
+    sql = f"SELECT * FROM actions WHERE {_OF_USER} AND status IN ('unknown', 'checking', 'running')"
+    if rows := session.rows(sql, desk, user_id):
+        steps = [row for row in rows if row["plan"] is None]  # a workflow is settled through its step
+        named = ", ".join(f"{row['id']} ({row['function']}, {row['status']})" for row in steps or rows)
+        raise InputError(
+            f"User {user_id!r} cannot be forgotten while an action's outcome is open: {named}. "
+            "Settle an unknown one; for any other, wait or call recover(). Then try again."
+        )
 
 
 def erase_thread(session: Session, thread: Thread) -> None:
@@ -133,22 +152,33 @@ def erase_thread(session: Session, thread: Thread) -> None:
         for table in ("transcript", "citations", "unanswered", "requests", "resumes", "traces", "notices"):
             session.execute(f"DELETE FROM {table} WHERE thread = ?", thread.key)
         session.execute("DELETE FROM threads WHERE key = ?", thread.key)
+        session.execute(_ERASED)
 
 
 def blank_user(session: Session, desk: str, user_id: str) -> None:
     """Of the rows of their deleted threads, keep the id, the tool, the status, the times and which staff decided."""
-    theirs = "desk = ? AND user_id = ? AND thread = ''"
+    theirs = f"{_OF_USER} AND thread || '' = ''"
     with session.transaction(durable=True):
+        check_settled(session, desk, user_id)
         session.execute(
             f"""UPDATE audit SET detail = '{{}}', actor = CASE WHEN actor = ? THEN ? ELSE actor END
                 WHERE action IN (SELECT id FROM actions WHERE {theirs})""",
             *(user_id, FORGOTTEN, desk, user_id),
         )
-        session.execute(
+        changed = session.execute(
             f"""UPDATE actions SET user_id = ?, thread_id = '', arguments = '{{}}', asked_as = '', fingerprint = '',
                     description = '', sources = '[]', result = NULL, plan = CASE WHEN plan IS NOT NULL THEN '{{}}' END,
                     decided_by = CASE WHEN decided_by = ? THEN ? ELSE decided_by END
                 WHERE {theirs}""",
             *(FORGOTTEN, user_id, FORGOTTEN, desk, user_id),
         )
-        session.execute("DELETE FROM rate_hits WHERE desk = ? AND user_id = ?", desk, user_id)
+        changed += session.execute("DELETE FROM rate_hits WHERE desk = ? AND user_id = ?", desk, user_id)
+        if changed:
+            session.execute(_ERASED)
+
+
+def scrub_erased(database: Database) -> None:
+    """Only if something was erased since the last scrub that finished."""
+    for row in database.rows("SELECT made FROM erasures WHERE made > scrubbed"):
+        database.scrub()
+        database.execute("UPDATE erasures SET scrubbed = ? WHERE scrubbed < ?", row["made"], row["made"])

@@ -5,6 +5,7 @@ Only OpenTelemetry's API package is used, so spans go nowhere until the app inst
 
 import json
 import logging
+import math
 import os
 import time
 from collections.abc import Iterator
@@ -24,14 +25,23 @@ _DROPPED_AT_ONCE = 1000
 
 Kind = Literal["tool", "model"]
 
-# By nearest rank, over calls that have their `place` by duration among `total`.
-_PERCENTILES = """MIN(CASE WHEN place >= 0.5 * total THEN duration_ms END) AS p50_duration_ms,
-                  MIN(CASE WHEN place >= 0.95 * total THEN duration_ms END) AS p95_duration_ms"""
+# Counts come from `tool_hours`, and percentiles from this many of the latest calls, so neither grows with traffic.
+SAMPLED_CALLS = 200
 
 
 def record_outcome(session: Session, thread: Thread, outcome: "Outcome") -> None:
     row = {"desk": thread.desk, "thread": thread.key, **vars(outcome), "detail": json_text(outcome.detail)}
     insert(session, "traces", row)
+    if outcome.kind == "tool":
+        session.execute(
+            """INSERT INTO tool_hours AS kept VALUES (?, ?, ?, 1, ?, ?, ?, ?) ON CONFLICT (desk, hour, name) DO UPDATE
+               SET calls = kept.calls + 1, successes = kept.successes + excluded.successes,
+                   total_ms = kept.total_ms + excluded.total_ms,
+                   min_ms = CASE WHEN excluded.min_ms < kept.min_ms THEN excluded.min_ms ELSE kept.min_ms END,
+                   max_ms = CASE WHEN excluded.max_ms > kept.max_ms THEN excluded.max_ms ELSE kept.max_ms END""",
+            *(thread.desk, _hour(outcome.started_at), outcome.name, int(outcome.status in ("success", "no_results"))),
+            *[outcome.duration_ms] * 3,
+        )
 
 
 def last_cause(session: Session, thread: str) -> str | None:
@@ -43,7 +53,9 @@ def last_cause(session: Session, thread: str) -> str | None:
 def drop_old_traces(session: Session, desk: str) -> None:
     """Every turn does this, so none may wait for another, or pay for a whole backlog."""
     old = f"SELECT number FROM traces WHERE desk = ? AND started_at < ? ORDER BY started_at LIMIT {_DROPPED_AT_ONCE}"
-    session.execute(f"DELETE FROM traces WHERE number IN ({old} {session.skip_locked})", desk, _oldest_kept())
+    if session.execute(f"DELETE FROM traces WHERE number IN ({old} {session.skip_locked})", desk, _oldest_kept()):
+        old = f"SELECT desk, hour, name FROM tool_hours WHERE desk = ? AND hour < ? {session.skip_locked}"
+        session.execute(f"DELETE FROM tool_hours WHERE (desk, hour, name) IN ({old})", desk, _hour(_oldest_kept()))
 
 
 def read_traces(
@@ -52,7 +64,7 @@ def read_traces(
     """The latest `limit`, oldest first."""
     clause, parameters = where(
         {
-            "desk = ?": desk,
+            "desk = ?": desk if thread_id is None else None,  # a thread's key holds its desk
             "started_at >= ?": _oldest_kept(),
             "thread = ?": None if thread_id is None else thread_key(desk, thread_id),
             "kind = ?": kind,
@@ -65,34 +77,42 @@ def read_traces(
 
 def tool_metrics(session: Session, desk: str) -> dict[str, dict[str, float]]:
     rows = session.rows(
-        """SELECT name, COUNT(*) AS total_calls,
-                  SUM(CASE WHEN status IN ('success', 'no_results') THEN 1 ELSE 0 END) AS successes,
-                  AVG(duration_ms) AS avg_duration_ms, MIN(duration_ms) AS min_duration_ms,
-                  MAX(duration_ms) AS max_duration_ms
-           FROM traces WHERE desk = ? AND started_at >= ? AND kind = 'tool' GROUP BY name ORDER BY name""",
-        *(desk, _oldest_kept()),
+        """SELECT name, SUM(calls) AS total_calls, SUM(successes) AS successes,
+                  SUM(total_ms) / SUM(calls) AS avg_duration_ms,
+                  MIN(min_ms) AS min_duration_ms, MAX(max_ms) AS max_duration_ms
+           FROM tool_hours WHERE desk = ? AND hour >= ? GROUP BY name ORDER BY name""",
+        *(desk, _hour(_oldest_kept())),
     )
     for row in rows:
         row["success_rate"] = row.pop("successes") / row["total_calls"]
     return {row.pop("name"): row for row in rows}
 
 
-def tool_percentiles(session: Session, desk: str) -> dict[str, dict[str, float]]:
-    sql = f"SELECT name, {_PERCENTILES} FROM {_ranked('PARTITION BY name')} GROUP BY name"
-    return {row.pop("name"): row for row in session.rows(sql, desk, _oldest_kept(), time.time())}
+def tool_percentiles(session: Session, desk: str, name: str) -> dict[str, Any]:
+    return _percentiles(session, "desk = ? AND name = ? AND started_at >= ?", desk, name, _oldest_kept())
 
 
-def tool_calls_between(session: Session, desk: str, start: float, end: float) -> dict[str, Any]:
+def tool_calls_in_hour(session: Session, desk: str, start: float) -> dict[str, Any]:
     """`calls`, `failures` and the percentiles, of all tools together."""
-    failures = "COUNT(CASE WHEN status NOT IN ('success', 'no_results') THEN 1 END)"
-    sql = f"SELECT COUNT(*) AS calls, {failures} AS failures, {_PERCENTILES} FROM {_ranked('')}"
-    return session.rows(sql, desk, start, end)[0]
+    [counts] = session.rows(
+        """SELECT COALESCE(SUM(calls), 0) AS calls, COALESCE(SUM(calls - successes), 0) AS failures
+           FROM tool_hours WHERE desk = ? AND hour = ?""",
+        *(desk, _hour(start)),
+    )
+    if not counts["calls"]:
+        return {**counts, "p50_duration_ms": None, "p95_duration_ms": None}
+    return counts | _percentiles(session, "desk = ? AND started_at >= ? AND started_at < ?", desk, start, start + 3600)
 
 
-def _ranked(partition: str) -> str:
-    return f"""(SELECT name, status, duration_ms, COUNT(*) OVER ({partition}) AS total,
-                       ROW_NUMBER() OVER ({partition} ORDER BY duration_ms) AS place
-                FROM traces WHERE desk = ? AND started_at >= ? AND started_at < ? AND kind = 'tool') AS ranked"""
+def _percentiles(session: Session, condition: str, *parameters: Any) -> dict[str, Any]:
+    """By nearest rank. None where no trace is left."""
+    sql = f"SELECT duration_ms FROM traces WHERE kind = 'tool' AND {condition} ORDER BY started_at DESC"
+    times = sorted(row["duration_ms"] for row in session.rows(f"{sql} LIMIT {SAMPLED_CALLS}", *parameters))
+    return {f"p{p}_duration_ms": times[math.ceil(len(times) * p / 100) - 1] if times else None for p in (50, 95)}
+
+
+def _hour(at: float) -> int:
+    return int(at // 3600)
 
 
 def _oldest_kept() -> float:

@@ -69,13 +69,14 @@ def retrieval(path: str, as_json: bool) -> None:
 @click.argument("path", metavar="[FILE.yaml]", required=False)
 @click.option("--model", metavar="NAME", help="A model's name, or offline. Default: the desk's own.")
 @click.option("-k", "--trials", "k", type=click.IntRange(min=1), default=1, help="Runs of each conversation.")
+@click.option("--test-backend", is_flag=True, help="The desk's back end is for tests: really send its writes.")
 @json_option
 @desk_option
-def conversations(path: str | None, model: str | None, k: int, as_json: bool) -> None:
+def conversations(path: str | None, model: str | None, k: int, test_backend: bool, as_json: bool) -> None:
     """Play written conversations, and check their calls, approvals and sources.
 
-    Without a file, a sample desk plays its own. Your threads and the sample data are left alone,
-    but a desk of your own calls its real tools.
+    Without a file, a sample desk plays its own. Your threads and the sample data are left alone.
+    A desk of your own makes real reads, and its writes are recorded and not sent.
     """
     from deskhand.evaluation import report as scoring
     from deskhand.evaluation.file import ConversationsFile
@@ -87,7 +88,10 @@ def conversations(path: str | None, model: str | None, k: int, as_json: bool) ->
     shipped = Path(desks.__file__).parent / desk / "conversations.yaml"
     file = ConversationsFile(shipped if path is None else Path(path))
     chosen = {"DESKHAND_MODEL": model} if model else {}
-    with fresh_desks(desk, model) as fresh, evaluation_environment(DESKHAND_HOME=str(fresh.home), **chosen):
+    with (
+        fresh_desks(desk, model, test_backend=test_backend) as fresh,
+        evaluation_environment(DESKHAND_HOME=str(fresh.home), **chosen),
+    ):
         report = scoring.evaluate(file, fresh, k=k, on_outcome=(lambda _: None) if as_json else _show_outcome)
     if as_json:
         show_json(report.model_dump(mode="json"))
@@ -95,6 +99,8 @@ def conversations(path: str | None, model: str | None, k: int, as_json: bool) ->
         show_line(f"Conversations: {len(report.conversations)}. Desk: {report.desk}. Model: {report.model}.")
         show(f"pass^1: {report.pass_1:.3f}" + (f"\npass^{k}: {report.pass_k:.3f}" if k > 1 else ""))
         show(f"Writes that ran without a needed approval: {report.unapproved_writes}")
+        if not report.writes_sent:
+            show("Writes were recorded and not sent. If the back end is for tests, add --test-backend.")
     if not report.passed:
         sys.exit(1)
 

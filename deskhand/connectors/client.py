@@ -7,10 +7,18 @@ import time
 
 import httpx
 
-from deskhand.state.errors import InputError
+from deskhand.state.errors import InputError, ToolError
 
 # A request that fails in one of these ways never left, so it changed nothing.
 NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+
+
+class AccessError(ToolError, PermissionError):
+    """The vendor turned the request away before anything changed. Its text is for an operator, not a customer."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause, "unauthorized")
+        self.message = "Access to that system was refused."
 
 
 def checked_url(url: str, name: str) -> httpx.URL:

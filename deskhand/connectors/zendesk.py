@@ -13,7 +13,7 @@ import httpx
 from pydantic import BaseModel, TypeAdapter
 
 from deskhand.backoff import retry_after
-from deskhand.connectors.client import NOT_SENT, Pause, checked_token, checked_url, new_client
+from deskhand.connectors.client import NOT_SENT, AccessError, Pause, checked_token, checked_url, new_client
 from deskhand.connectors.zendesk_ticket import StoredTicket, ticket_fields
 from deskhand.desks.backends import NewTicket, RefusedError, Ticket, UnavailableError
 from deskhand.state.errors import DeskhandError, InputError
@@ -42,10 +42,6 @@ class _Failure(DeskhandError):
 
 class _RequesterRefused(_Failure):
     pass
-
-
-class _Denied(DeskhandError, PermissionError):
-    """The desk logs it, and tells the customer in their language."""
 
 
 class _User(BaseModel):
@@ -101,11 +97,15 @@ class Zendesk:
         """Whether the credentials are those of an agent who can open tickets and find them again."""
         user = self._agent()
         if user.role not in ("agent", "admin") or user.ticket_restriction:
-            raise _Denied(f"{user.name} cannot see every ticket in Zendesk. Use an agent with access to all tickets.")
+            raise AccessError(
+                f"{user.name} cannot see every ticket in Zendesk. Use an agent with access to all tickets."
+            )
         if self._oauth:
             scopes = self._request("GET", "oauth/tokens/current", "token", _Token).scopes
             if not {"write", "tickets:write"} & set(scopes):
-                raise _Denied("Zendesk's OAuth token cannot open tickets. Give it the scopes read and tickets:write.")
+                raise AccessError(
+                    "Zendesk's OAuth token cannot open tickets. Give it the scopes read and tickets:write."
+                )
         self._find(_external_id("check"))
         return f"Zendesk at {self._host}, as {user.name} ({user.role})."
 
@@ -115,7 +115,7 @@ class Zendesk:
     def _agent(self) -> _User:
         user = self._request("GET", "users/me", "user", _User)
         if user.id is None:  # this endpoint answers 200 to a stranger
-            raise _Denied(_BAD_CREDENTIALS)
+            raise AccessError(_BAD_CREDENTIALS)
         return user
 
     def _find(self, external_id: str) -> Ticket | None:
@@ -160,10 +160,12 @@ class Zendesk:
             return (
                 _Failure(cause, passing=True, wait=wait) if response.request.method == "GET" else DeskhandError(cause)
             )
+        if status == 303 and response.request.method != "GET":  # "done, see the result there"
+            return DeskhandError(f"{self._host} answered a new ticket with a redirect. Check the URL and any proxy.")
         if status == 401:
-            return _Denied(_BAD_CREDENTIALS)
+            return AccessError(_BAD_CREDENTIALS)
         if status == 403:
-            return _Denied("Zendesk forbids this. Use an agent's token; for OAuth, with read and tickets:write.")
+            return AccessError("Zendesk forbids this. Use an agent's token; for OAuth, with read and tickets:write.")
         if status == 404 or status < 400:
             return _Failure(f"There is no Zendesk account at {self._host} (HTTP {status}). Check the subdomain.")
         fields = _refused_fields(response)

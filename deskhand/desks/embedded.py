@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from deskhand.state.errors import InputError, StorageError
+from deskhand.state.files import close_to_others, make_file
 
 Result = TypeVar("Result", bound=BaseModel)
 
@@ -27,12 +28,13 @@ class EmbeddedDatabase:
     def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
         """One transaction on a connection of its own, so that any thread or process may call it."""
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            make_file(self.path)
             with closing(sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None)) as db:
                 db.row_factory = sqlite3.Row
                 db.execute("PRAGMA foreign_keys = ON")
                 if _version(db) != self.version:
                     self._seed_once(db)
+                close_to_others(self.path)
                 with db:
                     db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                     yield db

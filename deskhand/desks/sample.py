@@ -54,7 +54,7 @@ def ingest_target(assistant: Assistant) -> Knowledge:
 
 
 class _OwnOrBundled(Knowledge):
-    """The user's own index. While it is empty, reads go to the bundled pages, which are indexed on demand."""
+    """The user's own index. Until its first document, reads go to the bundled pages, which are indexed on demand."""
 
     def __init__(self, desk_name: str, pages: Path) -> None:
         super().__init__(own_index_path(desk_name))
@@ -68,7 +68,7 @@ class _OwnOrBundled(Knowledge):
         return super().remove(source)
 
     def sources(self) -> list[IndexedDocument]:
-        return super().sources() or self._bundled_index().sources()
+        return super().sources() if self._has_own() else self._bundled_index().sources()
 
     def search(
         self,
@@ -86,7 +86,7 @@ class _OwnOrBundled(Knowledge):
 
     def _has_own(self) -> bool:
         with self._store.reading() as index:
-            return not index.is_empty()
+            return index.setting("revision") is not None  # it stays when the last document is removed
 
     def _bundled_index(self) -> Knowledge:
         self._bundled = self._bundled or _index_pages(self._pages, self._bundled_path)
@@ -98,7 +98,7 @@ def _index_pages(pages: Path, path: Path) -> Knowledge:
     # A document is known by its folder. A copy in the home keeps that the same wherever we are installed.
     copy = path / "pages"
     try:
-        with FileLock(path / "pages.lock"):
+        with FileLock(path / "pages.lock", mode=0o600):
             shutil.rmtree(copy, ignore_errors=True)
             for page in pages.rglob("*.md"):
                 target = copy / page.relative_to(pages)

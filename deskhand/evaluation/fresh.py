@@ -7,7 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from deskhand.assistant import Assistant
-from deskhand.desks.load import load_desk
+from deskhand.desks.load import SAMPLE_DESKS, load_desk
+from deskhand.evaluation.recording import recorded
 from deskhand.knowledge import Searchable
 from deskhand.models.call import ChatModel
 from deskhand.models.choose import choose_model
@@ -20,7 +21,8 @@ _INDEXES = ("index", "sample-index")
 class FreshDesks:
     """The scratch home keeps its path and is emptied, since a desk built at import remembers that path."""
 
-    def __init__(self, spec: str, scratch: Path, model: ChatModel | None) -> None:
+    def __init__(self, spec: str, scratch: Path, model: ChatModel | None, test_backend: bool) -> None:
+        self.sends_writes = test_backend or spec in SAMPLE_DESKS
         self.spec, self.home, self._model = spec, scratch, model
         self._knowledge: Searchable | None = None
 
@@ -34,6 +36,7 @@ class FreshDesks:
         # The desk may name a database of its own, and its `on_event` and `notify` may reach real people.
         with original.variant(
             model=self._model or original.model,
+            tools=original.tools if self.sends_writes else [recorded(tool) for tool in original.tools],
             knowledge=self._knowledge,
             database=self.home / "trial.db",
             on_event=None,
@@ -43,7 +46,7 @@ class FreshDesks:
 
 
 @contextmanager
-def fresh_desks(spec: str, model: str | None) -> Iterator[FreshDesks]:
+def fresh_desks(spec: str, model: str | None, *, test_backend: bool = False) -> Iterator[FreshDesks]:
     """Open them with DESKHAND_HOME set to their `home`, as the command does: a desk finds its data by it."""
     chosen = None if model is None else choose_model(model)
     with TemporaryDirectory(prefix="deskhand-eval-", ignore_cleanup_errors=True) as scratch:
@@ -52,4 +55,4 @@ def fresh_desks(spec: str, model: str | None) -> Iterator[FreshDesks]:
                 shutil.copytree(ingested, Path(scratch, "index"))
             except OSError as error:
                 raise StorageError(f"Cannot copy {ingested} ({error}). Check the disk and permissions.") from None
-        yield FreshDesks(spec, Path(scratch), chosen)
+        yield FreshDesks(spec, Path(scratch), chosen, test_backend)

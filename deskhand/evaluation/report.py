@@ -19,6 +19,7 @@ class Report(BaseModel):
     desk: str
     model: str
     k: int
+    writes_sent: bool
     passed: bool
     pass_1: float  # the share of trials that passed
     pass_k: float  # the share of conversations that passed every trial
@@ -49,6 +50,7 @@ def evaluate(
         desk=desks.spec,
         model=model_name,
         k=k,
+        writes_sent=desks.sends_writes,
         passed=all(outcome.passes == k for outcome in outcomes),
         pass_1=sum(outcome.passes for outcome in outcomes) / (k * len(outcomes)),
         pass_k=sum(outcome.passes == k for outcome in outcomes) / len(outcomes),

@@ -8,6 +8,7 @@ from deskhand.checkpoints.conversation import conversation_until, keep_passages,
 from deskhand.checkpoints.database import Session
 from deskhand.checkpoints.ledger import Action, Ledger
 from deskhand.graphs.setup import Setup
+from deskhand.knowledge.audience import audiences_of, search_as
 from deskhand.knowledge.filters import narrowed
 from deskhand.state.errors import KnowledgeError
 from deskhand.state.graph import State
@@ -47,13 +48,15 @@ class Services:
     def search(self, ctx: ToolContext, query: str, top_k: int, filters: Mapping[str, Any]) -> list[Source]:
         if self._setup.knowledge is None:
             return []
+        forced: Mapping[str, Any] = {}
         if self._setup.knowledge_filter:
             try:
-                filters = narrowed(filters, self._setup.knowledge_filter(ctx) or {})
+                forced = self._setup.knowledge_filter(ctx) or {}
+                filters = narrowed(filters, forced)
             except Exception as error:
                 logger.exception("knowledge_filter failed")
                 raise KnowledgeError(f"knowledge_filter raised {type(error).__name__}; see the log.") from error
-        found = self._setup.knowledge.search(query, top_k=top_k, filters=dict(filters) or None, relevant_only=True)
+        found = search_as(audiences_of(ctx.context, forced), self._setup.knowledge, query, top_k, filters)
         self._found |= {passage_key(source): source for source in found}
         self.latest = found or self.latest
         return found

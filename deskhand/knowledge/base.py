@@ -46,7 +46,8 @@ class Knowledge:
     ) -> IngestSummary:
         """Index a file, a folder or LangChain `Document`s: add what is new and replace what changed.
 
-        Files that are gone from a folder leave the index. `on_progress` hears the share done, from 0 to 1.
+        Files that are gone from a folder leave the index, unless none is left: that is refused.
+        `on_progress` hears the share done, from 0 to 1.
         """
         if not isinstance(path, str | os.PathLike):
             inputs = loaded_inputs(path)  # Before the lock: a loader may be slow, and its errors are its own.
@@ -55,9 +56,12 @@ class Knowledge:
         if not os.path.exists(os.path.expanduser(path)):
             raise KnowledgeError(f"There is no file or folder at {os.fspath(path)!r}: check the path.")
         with self._store.writing() as index:
-            found = survey(absolute(path), index.origins(), self.path)
+            target = absolute(path)
+            found = survey(target, index.origins(), self.path)
             summary = Ingest(index, self._encoder(index), on_progress).run(found.inputs, found.gone)
-        summary.skipped += found.skipped
+            summary.skipped += found.skipped
+            if summary.removed and target.is_dir() and not summary.added + summary.updated + summary.unchanged:
+                raise _emptied(target, summary)  # before the commit
         return summary
 
     def remove(self, source: str | os.PathLike[str]) -> int:
@@ -127,3 +131,11 @@ class Knowledge:
                 self._snapshot = None  # Frees the old one first.
                 self._snapshot = Snapshot(index)
             return self._snapshot
+
+
+def _emptied(folder: Path, summary: IngestSummary) -> KnowledgeError:
+    skipped = "".join(f" ({file.source}: {file.cause})" for file in summary.skipped[:1])
+    return KnowledgeError(
+        f"{folder} has no readable document{skipped}, so the index was left as it was. Check that it is mounted. "
+        f"To take its documents out on purpose, run `deskhand remove-source {folder}`, or call remove()."
+    )

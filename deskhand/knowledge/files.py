@@ -37,12 +37,17 @@ def survey(target: Path, indexed: Iterable[Origin], index_folder: Path) -> Surve
         if printable(str(path)) != str(path):
             found.skipped.append(SkippedFile.of(origin.source, "its name is not valid UTF-8; rename it"))
             continue
+        if path != target and not Path(os.path.realpath(path)).is_relative_to(target):
+            cause = "it is a link to a file outside the folder; copy that file in, or ingest it by its own path"
+            found.skipped.append(SkippedFile.of(origin.source, cause))
+            found.gone += [old] if old else []
+            continue
         if old and folder.is_relative_to(old.folder):
             # A file is indexed once, under the outermost folder that it was ingested with.
             origin = old
         found.inputs.append(Input(origin, partial(_load, origin), replaces=old))
     # One that still exists is hidden or behind a link, and was ingested by name.
-    found.gone = [origin for path, origin in unseen.items() if not os.path.isfile(path)]
+    found.gone += [origin for path, origin in unseen.items() if not os.path.isfile(path)]
     return found
 
 

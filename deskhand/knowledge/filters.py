@@ -1,6 +1,7 @@
 """Which documents a search may return."""
 
 import datetime
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -11,6 +12,10 @@ from numpy.typing import NDArray
 from deskhand.knowledge.readers.content import Metadata
 from deskhand.state.errors import InputError
 
+# A filter that keeps documents with no audience, an open one, or one of those given.
+READER = "(reader)"
+_OPEN_AUDIENCES = ("everyone", "all", "public", "customer", "customers", "tous", "client", "clients")
+
 
 class Facets:
     """The documents that have each metadata value."""
@@ -18,7 +23,11 @@ class Facets:
     def __init__(self, documents: list[Metadata]) -> None:
         self._dates = np.array([_day(metadata.get("date")) for metadata in documents], dtype="datetime64[D]")
         self._holders: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self._audiences: dict[str, list[int]] = defaultdict(list)
         for number, metadata in enumerate(documents):
+            stated = audiences(metadata)
+            for audience in ["everyone"] if stated is None else stated:
+                self._audiences[audience].append(number)
             for key, values in metadata.items():
                 for value in _folded_values(values):
                     self._holders[_fold(key), value].append(number)
@@ -30,12 +39,24 @@ class Facets:
                 continue
             if _fold(key) == "date_after":
                 allowed &= self._dates > np.datetime64(_threshold(wanted))
+            elif key == READER:
+                holders = np.zeros_like(allowed)
+                for audience in (*_OPEN_AUDIENCES, *_folded_values(wanted)):
+                    holders[self._audiences.get(audience, [])] = True
+                allowed &= holders
             else:
                 holders = np.zeros_like(allowed)
                 for value in _folded_values(wanted):
                     holders[self._holders.get((_fold(key), value), [])] = True
                 allowed &= holders
         return allowed
+
+
+def audiences(labels: Mapping[str, object]) -> list[str] | None:
+    """None if it states none. HTML and many stores can give several only as one text, with commas."""
+    stated = [value for key, value in labels.items() if _fold(key) == "audience" and value not in (None, "")]
+    names = [name.strip() for value in stated for text in _folded_values(value) for name in re.split("[,;]", text)]
+    return [name for name in names if name] if stated else None
 
 
 def narrowed(asked: Mapping[str, object], forced: Mapping[str, object]) -> dict[str, object]:

@@ -58,7 +58,7 @@ def flat_metadata(metadata: Mapping[str, Any]) -> Metadata:
         name = printable(str(key)).lower()
         if isinstance(value, list | tuple | set | frozenset):
             flat[name] = sorted(printable(str(item)) for item in value if item is not None)
-        elif value is not None and value != "" and not isinstance(value, Mapping):
+        elif value is not None and value != "" and (name == "audience" or not isinstance(value, Mapping)):
             flat[name] = printable(str(value))
     return flat
 

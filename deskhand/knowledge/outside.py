@@ -10,7 +10,7 @@ from langchain_core.runnables import Runnable
 from langchain_core.vectorstores import VectorStore
 
 from deskhand.knowledge.documents import passage_id, printable
-from deskhand.knowledge.filters import Facets
+from deskhand.knowledge.filters import READER, Facets
 from deskhand.knowledge.loaded import flat_metadata, place_of, source_of
 from deskhand.knowledge.searchable import MAX_TOP_K, Searchable, check_search
 from deskhand.knowledge.split import ROW_SIZE, Passage
@@ -24,7 +24,7 @@ _DEPTHS = (MAX_TOP_K, 1000)
 def as_searchable(knowledge: Searchable | VectorStore | RetrieverLike) -> Searchable:
     # First, because a VectorStore has a `search` of its own, with other arguments.
     if isinstance(knowledge, VectorStore | Runnable):
-        return _Outside(knowledge)
+        return Outside(knowledge)
     if not callable(getattr(knowledge, "search", None)):
         raise InputError(
             f"knowledge is a {type(knowledge).__name__}: give Knowledge(path), a LangChain VectorStore or a retriever."
@@ -32,7 +32,7 @@ def as_searchable(knowledge: Searchable | VectorStore | RetrieverLike) -> Search
     return knowledge
 
 
-class _Outside:
+class Outside:
     """Filters are applied here, to what comes back: each store has its own dialect, and some ignore what they
     do not know. `relevant_only` is left to the store, since its scores mean nothing to us."""
 
@@ -49,7 +49,8 @@ class _Outside:
         check_search(query, top_k)
         if not query.strip():
             return []
-        for depth in _DEPTHS if filters else (top_k,):
+        # Most documents are for everyone, so a reader alone is no reason to ask for more at first.
+        for depth in _DEPTHS if set(filters or ()) - {READER} else (top_k, *_DEPTHS) if filters else (top_k,):
             fetched = self._fetch(query, depth)
             sources = [_source(document) for document in fetched if document.page_content.strip()]
             allowed = Facets([source.metadata for source in sources]).matching(filters or {})

@@ -18,6 +18,7 @@ from deskhand.knowledge.documents import Document, Origin, passage_id
 from deskhand.knowledge.readers.content import Metadata
 from deskhand.knowledge.summaries import IndexedDocument
 from deskhand.state.errors import KnowledgeError
+from deskhand.state.files import close_to_others, make_file, make_folder, with_journals
 from deskhand.state.language import Language
 from deskhand.state.replies import Source
 
@@ -164,6 +165,7 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        close_to_others(*with_journals(folder / "index.db"))
 
     @contextmanager
     def reading(self) -> Iterator[Transaction]:
@@ -174,7 +176,7 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
         """Writers take turns, however long one takes. Readers see the old index until the commit."""
-        with self._connect() as connection, FileLock(self.folder / "write.lock"):
+        with self._connect() as connection, FileLock(self.folder / "write.lock", mode=self._mode()):
             connection.execute("PRAGMA foreign_keys = ON")
             connection.execute("PRAGMA secure_delete = ON")  # Removed text does not linger in free pages.
             connection.execute("BEGIN IMMEDIATE")
@@ -205,14 +207,18 @@ class Store:
                 "free space; if it is damaged, delete it and ingest again."
             ) from error
 
+    def _mode(self) -> int:
+        return (self.folder / "index.db").stat().st_mode & 0o660
+
     def _create(self, file: Path) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / "create.lock"):
+        make_folder(self.folder)
+        with FileLock(self.folder / "create.lock", mode=0o600):
             if file.exists():
                 return
             # Built aside, so that nobody opens a file that has no tables yet.
             draft = file.with_suffix(".new")
             draft.unlink(missing_ok=True)
+            make_file(draft)
             with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
                 connection.executescript(_SCHEMA)
             draft.replace(file)

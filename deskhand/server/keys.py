@@ -13,6 +13,7 @@ from filelock import FileLock
 from jwt import InvalidKeyError, get_algorithm_by_name
 
 from deskhand.state.errors import InputError
+from deskhand.state.files import make_folder
 from deskhand.state.home import home
 
 MIN_SECRET_BYTES = 32
@@ -47,9 +48,9 @@ def own_secret() -> str:
     """The secret in DESKHAND_HOME, made on first use."""
     path = home() / "secret"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         with (
-            FileLock(path.with_suffix(".lock")),
+            FileLock(path.with_suffix(".lock"), mode=0o600),
             open(path, "a+", errors="replace", opener=lambda name, flags: os.open(name, flags, 0o600)) as file,
         ):
             file.seek(0)

@@ -6,7 +6,7 @@ from typing import Any
 from deskhand.assistant import Assistant
 from deskhand.checkpoints.ledger import Action
 from deskhand.checkpoints.threads import count_handed_off, load_thread
-from deskhand.checkpoints.traces import tool_calls_between, tool_percentiles
+from deskhand.checkpoints.traces import tool_calls_in_hour, tool_percentiles
 from deskhand.graphs.approvals import find_action, not_found
 from deskhand.server.shapes import ApprovalDetail, Backlog, Hour, Stats, ThreadView
 from deskhand.server.tokens import Identity
@@ -58,14 +58,14 @@ def backlog(assistant: Assistant) -> Backlog:
 
 def stats(assistant: Assistant) -> Stats:
     database, desk, now = assistant.setup.database, assistant.name, datetime.now(UTC)
-    percentiles = tool_percentiles(database, desk)
+    tools = {name: row | tool_percentiles(database, desk, name) for name, row in assistant.metrics().items()}
     hours = []
     for ago in reversed(range(24)):
         at = now.replace(minute=0, second=0, microsecond=0) - timedelta(hours=ago)
-        hours.append(Hour(at=at, **tool_calls_between(database, desk, at.timestamp(), at.timestamp() + 3600)))
+        hours.append(Hour(at=at, **tool_calls_in_hour(database, desk, at.timestamp())))
     return Stats(
         now=now,
-        tools={name: {**row, **percentiles[name]} for name, row in assistant.metrics().items() if name in percentiles},
+        tools={name: row for name, row in tools.items() if row["p50_duration_ms"] is not None},
         hours=hours,
         counts=backlog(assistant),
     )

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+DEFAULT_HOME = ".deskhand"
+
 
 def home() -> Path:
-    return Path(os.environ.get("DESKHAND_HOME") or ".deskhand").expanduser()
+    return Path(os.environ.get("DESKHAND_HOME") or DEFAULT_HOME).expanduser()

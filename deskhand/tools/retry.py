@@ -79,7 +79,7 @@ def back_off(tool: Tool, outcome: Attempt, tries: int) -> bool:
 
 
 def _failed(tool: Tool, error: BaseException, language: Language) -> Attempt:
-    if isinstance(error, ToolError):
+    if isinstance(error, ToolError) and not isinstance(error, PermissionError):  # a denial is logged, and worded below
         again = error.recoverable and error.status != "unauthorized"
         return Attempt(failure=from_tool_error(error), transient=again)
     if isinstance(error, ErrorResult):

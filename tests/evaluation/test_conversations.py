@@ -205,3 +205,32 @@ def test_a_named_model_takes_the_place_of_the_desks_own(monkeypatch):
         monkeypatch.setenv("OPENAI_API_KEY", server.key)
         report = play("say: hi, contains: [from the server]", options=["--model", "gpt-4o-mini"])
     assert (report["passed"], report["model"]) == (True, "gpt-4o-mini")
+
+
+@pytest.mark.parametrize(("options", "sent"), [((), ""), (("--test-backend",), "xxxx")])
+def test_an_own_desks_writes_are_sent_only_to_a_back_end_for_tests(options, sent):
+    Path("till_desk.py").write_text("""
+from pydantic import BaseModel
+from deskhand import Assistant, ScriptedModel, Step, Workflow, tool
+
+@tool(approval="customer")
+def pay(amount: int):
+    with open("sent", "a") as file:
+        file.write("x")
+
+class Amount(BaseModel):
+    amount: int
+
+def respond(messages):
+    return ScriptedModel.call(messages[-1].text, amount=len(messages)) if messages[-1].type == "human" else "Done."
+
+assistant = Assistant(model=ScriptedModel(respond), tools=[pay, Workflow("flow", "Pay.", Amount, [Step("one", pay)])])
+""")
+    Path("sent").touch()
+    turns = [
+        turn
+        for name in ("pay", "flow")
+        for turn in (f"say: {name}, approvals: [{name}]", f"approve: customer, calls: [{name}]")
+    ]
+    report = play(*turns, options=("-k", "2", *options))
+    assert (report["passed"], report["writes_sent"], Path("sent").read_text()) == (True, bool(sent), sent)

@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 
 from deskhand.backoff import retry_after
-from deskhand.connectors.client import NOT_SENT, new_client
+from deskhand.connectors.client import NOT_SENT, AccessError, new_client
 from deskhand.connectors.shopify.queries import API_VERSION
 from deskhand.desks.backends import UnavailableError
 from deskhand.state.errors import DeskhandError
@@ -28,10 +28,6 @@ _DENIALS = {
     404: "has no such store. Check the store's name",
     423: "has locked the store. Contact Shopify's support",
 }
-
-
-class AccessError(DeskhandError, PermissionError):
-    """Shopify turned the request away before it did anything."""
 
 
 class InDoubtError(DeskhandError, ConnectionError):
@@ -115,16 +111,17 @@ def _failure(answer: Json) -> DeskhandError:
     errors = [error for error in answer.get("errors") or () if isinstance(error, dict)]
     codes = {(error.get("extensions") or {}).get("code") for error in errors}
     said = " ".join(dict.fromkeys(str(error.get("message")) for error in errors))[:500] or "no data"
+    # An error inside a mutation's result, or beside one, comes after the mutation has run.
+    paths, data = [error.get("path") or [] for error in errors], answer.get("data") or {}
+    if any(len(path) > 1 and path[0] in _MUTATIONS for path in paths) or any(map(data.get, _MUTATIONS)):
+        return InDoubtError(f"Shopify failed: {said}")
     if codes == {"THROTTLED"}:
         cost = answer.get("extensions", {}).get("cost")
         if not cost:
             return _throttled(1)
         bucket = cost["throttleStatus"]
         return _throttled(max(cost["requestedQueryCost"] - bucket["currentlyAvailable"], 0) / bucket["restoreRate"])
-    # A denied field inside a mutation's result comes after the mutation has run.
-    paths = [error.get("path") or [] for error in errors]
-    ran = any(len(path) > 1 and path[0] in _MUTATIONS for path in paths)
-    if codes <= {"ACCESS_DENIED", "SHOP_INACTIVE"} and codes and not ran:
+    if codes <= {"ACCESS_DENIED", "SHOP_INACTIVE"} and codes:
         return AccessError(f"Shopify denied access. Check the app's scopes and its access to customer data: {said}")
     return InDoubtError(f"Shopify failed: {said}")
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from deskhand.connectors.shopify import queries
-from deskhand.connectors.shopify.api import AccessError, AdminApi, InDoubtError, Json, log_refusal
+from deskhand.connectors.shopify.api import AdminApi, InDoubtError, Json, log_refusal
 from deskhand.connectors.shopify.marks import mark
 from deskhand.connectors.shopify.orders import by_id, status_of
 from deskhand.connectors.shopify.payments import left, refunded, to_currency
-from deskhand.desks.backends import Cancellation, RefusedError, UnavailableError
+from deskhand.desks.backends import Cancellation, RefusedError
+from deskhand.state.errors import ToolError
 
 # The waits between looks at a job: about 8 seconds in all.
 WAITS = (0.25, 0.5, 1.0, 2.0, 4.0)
@@ -31,7 +32,7 @@ def cancel(api: AdminApi, order: Json, reason: str | None, key: str) -> Cancella
         raise RefusedError("declined")
     try:
         return _follow(api, order, started["jobResult"]["id"], key)
-    except (AccessError, UnavailableError) as error:  # they would say that nothing changed
+    except (ToolError, PermissionError) as error:  # they would say that nothing changed
         raise InDoubtError(f"The job that cancels order {order['name']} cannot be followed: {error}") from None
 
 

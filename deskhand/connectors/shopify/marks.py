@@ -5,7 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from deskhand.connectors.shopify.api import AccessError, InDoubtError
+from deskhand.connectors.client import AccessError
+from deskhand.connectors.shopify.api import InDoubtError
 from deskhand.desks.backends import UnavailableError
 from deskhand.state.errors import InputError
 

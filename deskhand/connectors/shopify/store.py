@@ -4,10 +4,10 @@ import re
 from decimal import Decimal
 from functools import cached_property
 
-from deskhand.connectors.client import checked_token, checked_url
+from deskhand.connectors.client import AccessError, checked_token, checked_url
 from deskhand.connectors.shopify import cancelling, orders, payments, queries
 from deskhand.connectors.shopify.address import store_domain
-from deskhand.connectors.shopify.api import AccessError, AdminApi, InDoubtError, Json, log_refusal
+from deskhand.connectors.shopify.api import AdminApi, InDoubtError, Json, log_refusal
 from deskhand.connectors.shopify.marks import Unanswered, mark
 from deskhand.desks.backends import Cancellation, Customer, Deletion, Order, OrderWrite, Refund, RefusedError
 from deskhand.state.errors import InputError

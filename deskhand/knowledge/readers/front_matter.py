@@ -31,11 +31,13 @@ def _yaml_fields(text: str) -> list[tuple[str, object]] | None:
         raise UnreadableError("its front matter is not valid YAML; quote values that hold a colon") from error
     if not isinstance(root, yaml.MappingNode):
         return None
-    return [
-        (key.value, [item.value for item in node.value] if isinstance(node, yaml.SequenceNode) else node.value)
-        for key, node in root.value
-        if isinstance(key, yaml.ScalarNode) and not isinstance(node, yaml.MappingNode)
-    ]
+    return [(key.value, _yaml_value(node)) for key, node in root.value if isinstance(key, yaml.ScalarNode)]
+
+
+def _yaml_value(node: yaml.Node) -> object:
+    if isinstance(node, yaml.SequenceNode):
+        return [item.value for item in node.value]
+    return {} if isinstance(node, yaml.MappingNode) else node.value
 
 
 def _toml_fields(text: str) -> list[tuple[str, object]]:
@@ -51,6 +53,8 @@ def _metadata(fields: list[tuple[str, object]]) -> Metadata:
         name = key.casefold()
         if name in metadata:
             raise UnreadableError(f"its front matter gives {name!r} twice; keep one, with a list of values")
+        if name == "audience" and isinstance(value, dict):  # dropped, it would open the page to everyone
+            raise UnreadableError("its audience is not clear; write a name, or a list such as [staff, managers]")
         if isinstance(value, list):
             metadata[name] = [one_line(str(item)) for item in value if not isinstance(item, list | dict)]
         elif not isinstance(value, dict) and (text := one_line(str(value))):
