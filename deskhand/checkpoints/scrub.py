@@ -3,17 +3,16 @@
 `secure_delete` zeroes a deleted row, but not the copy left in a page's unallocated space when the row was moved
 earlier. No statement short of VACUUM reaches that space, and SQLite never reads it, so it is zeroed here.
 The layout is that of https://sqlite.org/fileformat.html#b_tree_pages.
-
-It runs as a program of its own: a process that closes the file loses all of SQLite's locks on it.
 """
 
 import os
 import sqlite3
 import struct
-import sys
+import threading
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import BinaryIO
 
 _PATIENCE_SECONDS = 5
@@ -22,11 +21,14 @@ _HEADER_SIZES = {2: 12, 5: 12, 10: 8, 13: 8}  # by a b-tree page's first byte
 # Other pages start with a page number, whose first byte is 0 or 1 below this.
 _MOST_PAGES = 2**25
 
+_files: list[int] = []
+_using_files = threading.Lock()
 
-def scrub(path: str) -> bool:
+
+def scrub(path: Path) -> bool:
     """False if a reader of an older state kept it from finishing."""
     with (
-        open(path, "r+b") as file,  # closed last
+        _opened(path) as file,
         closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as writer,
         closing(sqlite3.connect(path, timeout=_TRY_SECONDS, isolation_level=None)) as copier,
     ):
@@ -36,6 +38,22 @@ def scrub(path: str) -> bool:
         elif not _soon(lambda: _clear_while_still(file, writer, copier), _PATIENCE_SECONDS, _TRY_SECONDS):
             return False
         return _soon(lambda: _checkpoint(copier, "TRUNCATE"), _PATIENCE_SECONDS, _TRY_SECONDS)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
+    """It stays open while the file exists: on POSIX, closing it would drop all of this process's SQLite locks on it."""
+    with _using_files:
+        file = next((each for each in _files if os.path.samestat(os.fstat(each), path.stat())), None)
+        if file is None:
+            _files.append(file := os.open(path, os.O_RDWR | getattr(os, "O_BINARY", 0)))
+        try:
+            with open(file, "r+b", buffering=0, closefd=False) as opened:
+                yield opened
+        finally:
+            for each in [each for each in _files if os.name != "posix" or not os.fstat(each).st_nlink]:
+                _files.remove(each)
+                os.close(each)
 
 
 def _clear_while_still(file: BinaryIO, writer: sqlite3.Connection, copier: sqlite3.Connection) -> bool:
@@ -62,7 +80,6 @@ def _zero_unallocated(file: BinaryIO, size: int) -> None:
             if unallocated != (zeros := bytes(len(unallocated))):
                 file.seek(place + start)
                 file.write(zeros)
-    file.flush()
     os.fsync(file.fileno())
 
 
@@ -78,8 +95,3 @@ def _soon(succeeds: Callable[[], bool], seconds: float, pause: float) -> bool:
             return False
         time.sleep(pause)
     return True
-
-
-if __name__ == "__main__":
-    if not scrub(sys.argv[1]):
-        sys.exit("another program, such as a backup, is reading an older state of it")

@@ -3,8 +3,6 @@
 import hashlib
 import os
 import sqlite3
-import subprocess
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -15,10 +13,10 @@ from filelock import FileLock, Timeout
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from deskhand.checkpoints import scrub
 from deskhand.checkpoints.database import CLOSED, Row, Session, ThreadBusy
 from deskhand.checkpoints.migrations import MIGRATIONS, migrate, stored_version
 from deskhand.checkpoints.saver import plain_serializer
+from deskhand.checkpoints.scrub import scrub
 from deskhand.state.errors import StorageError
 from deskhand.state.files import close_to_others, make_file, with_journals
 
@@ -167,16 +165,14 @@ class SqliteDatabase:
             session.execute(f"DELETE FROM {table} WHERE thread_id = ? AND checkpoint_id <> ({latest})", thread, thread)
 
     def scrub(self) -> None:
-        command = [sys.executable, "-I", scrub.__file__, str(self.path)]
         try:
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
-            cause = (done.stderr.strip().rpartition("\n")[2] or "clearing it was cut off") if done.returncode else None
-        except OSError as error:
-            cause = f"Python could not be started to clear it ({error.strerror})"
-        if cause:
+            finished = scrub(self.path)
+        except (sqlite3.Error, OSError) as error:
+            raise self._explained(error) from error
+        if not finished:
             raise StorageError(
-                f"The rows are erased, but their text may still be in {self.path}: {cause}. "
-                "Once that is over, call forget again."
+                f"The rows are erased, but their text is still in {self.path}: another program, such as a backup, "
+                "is reading an older state of it. Once that is over, call forget again."
             )
 
     def close(self) -> None:

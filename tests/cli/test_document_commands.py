@@ -30,7 +30,7 @@ def _handbook(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_a_first_ingest_replaces_the_sample_pages_until_it_is_removed():
+def test_a_first_ingest_replaces_the_sample_pages_for_good():
     assert "en/returns.md" in listed("sources")
     refused = run("remove-source", "en/returns.md")
     assert refused.exit_code == 1
@@ -43,7 +43,7 @@ def test_a_first_ingest_replaces_the_sample_pages_until_it_is_removed():
     assert run("remove-source", "tyres.md").stdout == "tyres.md: 1 removed.\n"
     assert listed("search", "tyres") == ["bikes/brakes.md"]
     run("remove-source", "manuel été")
-    assert "en/returns.md" in listed("sources")
+    assert listed("sources") == []
 
 
 def test_an_ingest_that_indexes_nothing_fails():

@@ -114,5 +114,5 @@ class _Handler(BaseHTTPRequestHandler):
 def share_clock(monkeypatch, server):
     """Make the connectors' pauses and the desk's key ages and back-offs follow `server.advance`."""
     clock = SimpleNamespace(**vars(time) | {"time": server.now, "monotonic": server.now, "sleep": server.advance})
-    for module in ("connectors.client", "tools.execute", "tools.retry", "tools.backoff"):
+    for module in ("connectors.client", "tools.execute", "tools.retry"):
         monkeypatch.setattr(f"deskhand.{module}.time", clock)

@@ -113,7 +113,7 @@ def test_client_credentials_buy_a_token_and_renew_it(server, monkeypatch):
         assert shopify.find_order("1001")
         assert len(server.tokens) == 4
     wrong = Shopify("acme", "wrong", client_id=CLIENT_ID, base_url=server.url)
-    with closing(wrong), pytest.raises(PermissionError, match="client id and secret"):
+    with closing(wrong), pytest.raises(ToolError, match="client id and secret"):
         wrong.check()
 
 

@@ -10,6 +10,7 @@ from email.utils import formatdate
 import pytest
 
 from deskhand import Knowledge, ScriptedModel
+from deskhand.connectors.client import AccessError
 from deskhand.connectors.zendesk import Zendesk
 from deskhand.desks.backends import Customer, RefusedError
 from deskhand.desks.support import support_desk
@@ -150,7 +151,7 @@ def test_an_answer_that_proves_nothing_leaves_the_ticket_in_doubt(zendesk, serve
     ("method", "status", "kind", "recoverable"),
     [
         *[("POST", status, RefusedError, False) for status in (302, 400, 404, 413, 422)],
-        *[("POST", status, PermissionError, False) for status in (401, 403)],
+        *[("POST", status, AccessError, False) for status in (401, 403)],
         ("POST", 429, ToolError, True),
         ("GET", 500, ToolError, True),
         ("GET", None, ToolError, True),

@@ -50,10 +50,10 @@ def test_only_changes_are_embedded_and_old_text_is_gone(knowledge, docs, embeddi
 
 
 def test_a_file_that_became_unreadable_no_longer_answers(knowledge, docs):
-    knowledge.ingest(write(docs, {"a.md": "Old."}))
-    assert contents(knowledge) == ["Old."]
+    knowledge.ingest(write(docs, {"a.md": "Old.", "b.md": "Other."}))
+    assert contents(knowledge) == ["Old.", "Other."]
     assert knowledge.ingest(write(docs, {"a.md": ""})).removed == 1
-    assert contents(knowledge) == []
+    assert contents(knowledge) == ["Other."]
 
 
 def test_folders_with_the_same_file_names_leave_each_other_alone(knowledge, docs):
