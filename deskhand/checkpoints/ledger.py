@@ -28,7 +28,7 @@ _NEXT: dict[ActionStatus, tuple[ActionStatus, ...]] = {
     "pending": ("approved", "rejected", "expired", "withdrawn"),
     "approved": ("running", "failed", "withdrawn", "expired"),  # refused by the last check, edited, or found too late
     "running": ("succeeded", "failed", "checking", "unknown"),
-    "checking": ("succeeded", "running", "unknown"),  # its lookup found it; it can no longer land; its thread is gone
+    "checking": ("succeeded", "running"),  # its lookup found it, or it can no longer land
     "unknown": ("succeeded", "failed", "running"),  # by a person; running: a workflow whose step they settled
 }
 _JSON_COLUMNS = ("calls", "arguments", "sources", "result", "plan", "identity")
@@ -259,7 +259,8 @@ class Ledger:
         now = time.time()
         clause, parameters = where(
             {
-                "desk = ?": self._desk,
+                # `|| ''` keeps the planner on the thread's or the user's index.
+                "desk = ?" if thread_id is None and user_id is None else "desk || '' = ?": self._desk,
                 "thread = ?": None if thread_id is None else thread_key(self._desk, thread_id),
                 "user_id = ?": user_id,
                 "approver = ?": approver,

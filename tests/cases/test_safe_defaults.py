@@ -109,11 +109,16 @@ def test_g1_it_is_sent_again_only_once_it_can_no_longer_land_and_not_for_ever(da
         assert told[0].response.startswith("Not done")
 
 
-def test_g1_a_deleted_threads_check_goes_to_a_person(database):
-    with Assistant(model=asking(call("pay", amount=5)), tools=[SlowBank("workflow").tool], database=database) as desk:
+def test_g13_nothing_is_erased_while_a_payment_is_being_checked(database):
+    bank = SlowBank("workflow")
+    with Assistant(model=asking(call("pay", amount=5)), tools=[bank.tool], database=database) as desk:
         desk.approve(desk.chat("Pay me", **WHO).approvals[0].id, by="ann")
+        for erase, whose in ((desk.delete_thread, "t"), (desk.forget, "ann")):
+            with pytest.raises(InputError, match="checking"):
+                erase(whose)
+        bank.paid += bank.sent
         desk.delete_thread("t")
-        assert statuses(desk) == ["unknown", "unknown"]
+        assert statuses(desk) == ["succeeded"] * 2
 
 
 def test_g2_a_killed_workers_request_is_given_time_to_land(till):

@@ -96,7 +96,8 @@ def test_a_write_on_its_way_from_a_worker_that_lost_its_lock_is_not_sent_again(p
             query(postgres, SLOW_COMMIT)
         with pytest.raises(StorageError):
             first.chat("Pay", **ANN)
-        [reply] = recovering[0].result()
+        assert recovering[0].result()[0].response.startswith("We are checking")
+        [reply] = other.recover()
     assert (reply.actions_executed[0].result["status"], paid) == ("success", [1])
 
 
