@@ -5,15 +5,19 @@ import statistics
 import threading
 import time
 from collections import defaultdict, deque
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from benchmarks.faults.desk import PATIENCE_SECONDS, PING, PONG, TRAVEL_SECONDS, Setup, patiently
+from benchmarks.faults.desk import PATIENCE_SECONDS, PING, PONG, Setup, patiently
 from benchmarks.faults.log import Call, Outage, Refund
+from benchmarks.faults.tally import REPEATS_WHILE
+from benchmarks.faults.till import TRAVEL_SECONDS
 from benchmarks.faults.worker import Blow, Outcome, Worker
-from deskhand import Assistant
+from deskhand import Approval, Assistant
+from deskhand.state.text import SENTENCES
 
 if TYPE_CHECKING:
     from benchmarks.faults.outages import Outages
@@ -22,6 +26,7 @@ if TYPE_CHECKING:
 _KILL_SHARES = {
     "chat": (0.1, 0.0),
     "approve": (0.35, 0.4),
+    "resume": (0.25, 0.25),
     "reject": (0.3, 0.0),
     "recover": (0.15, 0.15),
     "replay": (0.3, 0.3),
@@ -29,14 +34,20 @@ _KILL_SHARES = {
 _STRAY_CUT_SHARE = 0.25  # of the calls with no other blow, at any moment
 _REPLAY_SHARE = 0.4  # of the moments before and after a decision
 _CALL_NUMBERS = count()
+_NOT_DONE = [sentence.partition("{")[0] for sentence in SENTENCES["failed"]]
+
+
+def _message(refund: Refund, text: str, key: str, thread_id: str | None = None) -> dict[str, str]:
+    user = f"customer-{refund.order}"
+    return {"text": text, "thread_id": thread_id or refund.thread_id, "user_id": user, "idempotency_key": key}
 
 
 class Lane:
-    def __init__(self, setup: Setup, observer: Assistant, seed: int, outages: "Outages | None") -> None:
+    def __init__(self, setup: Setup, observers: Mapping[bool, Assistant], seed: int, outages: "Outages | None") -> None:
         self._workers = Worker(setup), Worker(setup)
-        self._observer = observer
+        self._observers = observers
         self._seed = seed
-        self._replays = setup.replays
+        self._pool = ThreadPoolExecutor(2)
         self._outages = outages
         self._restarts_before: dict[str, int] = {}  # by the time of each process's first call
         self._durations: dict[str, deque[float]] = defaultdict(lambda: deque([0.05], maxlen=15))
@@ -45,56 +56,129 @@ class Lane:
     def close(self) -> None:
         for worker in self._workers:
             worker.kill()
+        self._pool.shutdown()
 
     def play(self, refund: Refund) -> None:
         dice = random.Random(f"{self._seed} {refund.order}")
-        asked = self._chat(refund, f"refund_{refund.back_end} {refund.order} {refund.cents}", dice)
+        first, second = self._workers
+        asked = self._chat(self._workers[refund.order % 2], refund, refund.request(), "request", dice)
         if asked.kind != "replied" or len(asked.value.approvals) != 1:
             refund.troubles.append(f"The request opened no single approval: {asked}")
             return
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(Worker.start, self._workers))  # or the one that must restart would always lose
+        approval_id = asked.value.approvals[0].id
+        if refund.repeat and refund.repeat.when == "before":
+            self._repeat(first, refund, dice)
+        # Or the one that must restart would always lose.
+        list(self._pool.map(lambda worker: worker.start(refund.replays), self._workers))
+        if "yes" in refund.race:
+            self._say_yes_twice(refund)
+        elif refund.repeat and refund.repeat.when == "during":
+            meanwhile = Blow("commit", 0, partial(self._repeat, second, refund, dice))
+            self._decide(first, refund, "approve", approval_id, dice.random(), meanwhile)
+        else:
             racers = [
-                pool.submit(self._decide, worker, refund, method, asked.value.approvals[0].id, dice.random())
+                self._pool.submit(self._decide, worker, refund, method, approval_id, dice.random())
                 for worker, method in zip(self._workers, refund.race, strict=False)
             ]
-        for racer in racers:
-            racer.result()
+            for racer in racers:
+                racer.result()
+        if "resume" in refund.race and not refund.winners("resume"):  # a kill used up its one go, so name the id
+            self._decide(first, refund, "approve", approval_id, dice.random())
         if refund.race and not any(call.won for call in refund.calls):
             refund.troubles.append("No decision could be taken.")
-        self._replay(self._workers[1], refund, asked.value.approvals[0].id, dice)
+        if refund.repeat and refund.repeat.when == "after":
+            self._repeat(second, refund, dice)
+        self._replay(second, refund, approval_id, dice)
         # The rest wait for another lane's `recover`, or for the last one.
         if any(call.outcome in ("killed", "try_again") for call in refund.calls) and dice.random() < 0.5:
-            self._call(self._workers[0], refund, "recover", {}, dice)
+            self._call(first, refund, "recover", {}, dice)
 
     def probe(self, refund: Refund) -> None:
-        """A thread that is not stuck answers a new message, and has one result for its one tool call."""
-        answer = self._chat(refund, PING, None)
-        if answer.kind != "replied" or answer.value.status != "done" or PONG not in answer.value.response:
-            refund.troubles.append(f"A new message was not answered: {answer}")
-        history = patiently(lambda: self._observer.history(refund.thread_id))
-        calls = [call["id"] for message in history if message.type == "ai" for call in message.tool_calls]
-        results = [message.tool_call_id for message in history if message.type == "tool"]
-        if len(calls) != 1 or calls != results:
-            refund.troubles.append(f"The transcript has calls {calls} and results {results}.")
-        rows = patiently(lambda: self._observer.approvals(status=None, thread_id=refund.thread_id))
-        if len(rows) != 1:
-            refund.troubles.append(f"The ledger has no single row: {rows}")
+        """A thread that is not stuck answers a new message, and has one result for each tool call."""
+        rows = []
+        for thread_id in refund.thread_ids:
+            answer = self._chat(self._workers[refund.order % 2], refund, PING, "ping", None, thread_id)
+            if answer.kind != "replied" or answer.value.status != "done" or PONG not in answer.value.response:
+                refund.troubles.append(f"A new message was not answered: {answer}")
+            history = patiently(partial(self._observers[refund.replays].history, thread_id))
+            said = [message for message in history if message.type == "ai"]
+            calls = [call["id"] for message in said for call in message.tool_calls]
+            results = [message.tool_call_id for message in history if message.type == "tool"]
+            most = 1 + (refund.asks_for_another or bool(refund.repeat and not refund.repeat.elsewhere))
+            if not 1 <= len(calls) <= most or calls != results:
+                refund.troubles.append(f"The transcript has calls {calls} and results {results}.")
+            refund.told_not_done |= any(words in message.text for message in said for words in _NOT_DONE)
+            rows += self._rows(refund, thread_id)
+        if not 1 <= len(rows) <= 1 + refund.asks_for_another + refund.repeats_opened:
+            refund.troubles.append(f"The ledger has the wrong number of rows: {rows}")
+        if "resume" in refund.race and len(rows) > 1 and sum(call.method == "resume" for call in refund.calls) > 1:
+            refund.noted.append("decisions with no id, resent")
 
-    def _chat(self, refund: Refund, text: str, dice: random.Random | None) -> Outcome:
-        user = f"customer-{refund.order}"
-        arguments = {"text": text, "thread_id": refund.thread_id, "user_id": user, "idempotency_key": text}
+    def _rows(self, refund: Refund, thread_id: str | None = None) -> list[Approval]:
+        observer = self._observers[refund.replays]
+        return patiently(lambda: observer.approvals(status=None, thread_id=thread_id or refund.thread_id))
+
+    def _chat(
+        self,
+        worker: Worker,
+        refund: Refund,
+        text: str,
+        key: str,
+        dice: random.Random | None,
+        thread_id: str | None = None,
+        blow: Blow | None = None,
+    ) -> Outcome:
+        arguments = _message(refund, text, key, thread_id)
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
-            outcome = self._call(self._workers[refund.order % 2], refund, "chat", arguments, dice)
+            outcome, blow = self._call(worker, refund, "chat", arguments, dice, blow), None
             if outcome.kind not in ("killed", "try_again") or time.monotonic() > deadline:
                 return outcome
 
-    def _decide(self, worker: Worker, refund: Refund, method: str, approval_id: str, seed: float) -> None:
+    def _say_yes_twice(self, refund: Refund) -> None:
+        """The second yes arrives while the model works, so it cannot be meant for the refund that comes of that."""
+        arrived, sent = threading.Event(), []
+
+        def queued() -> None:
+            refund.noted.append("second yeses while the model worked")
+            arrived.set()
+
+        def again() -> None:
+            message, blow = _message(refund, "yes", "yes again"), Blow("queue", 0, queued)
+            sent.append(self._pool.submit(self._call, self._workers[1], refund, "chat", message, None, blow))
+            sent[0].add_done_callback(lambda _: arrived.set())
+            arrived.wait()
+
+        self._chat(self._workers[0], refund, "yes", "yes", None, blow=Blow("think", 0, again))
+        for second in sent:
+            second.result()
+        refund.calls.append(Call("yes", "yes", "replied", won=bool(self._rows(refund)[0].decided_by)))
+
+    def _repeat(self, worker: Worker, refund: Refund, dice: random.Random) -> None:
+        """Staff approve a repeat that should never have reached them. One that rightly did, they reject."""
+        assert refund.repeat
+        thread_id, before = refund.thread_ids[-1], self._rows(refund)[0]
+        self._chat(worker, refund, refund.request(refund.repeat.reworded), "repeat", dice, thread_id)
+        # It may open once the first has ended, or while the first only waits in another thread.
+        may_open = self._rows(refund)[0].status not in REPEATS_WHILE or (
+            before.status == "pending" and refund.repeat.elsewhere
+        )
+        refund.noted.append("repeats that staff may be shown" if may_open else REPEATS_WHILE[before.status])
+        for row in self._rows(refund, thread_id):
+            if row.id != before.id:
+                refund.repeats_opened += 1
+                method, decision = "reject" if may_open else "approve", {"id": row.id, "staff": True, "by": "staff"}
+                while worker.call("repeat", refund.replays, method, decision, None).kind == "try_again":
+                    time.sleep(0.2)
+
+    def _decide(
+        self, worker: Worker, refund: Refund, method: str, approval_id: str, seed: float, blow: Blow | None = None
+    ) -> None:
         dice, deadline = random.Random(seed), time.monotonic() + PATIENCE_SECONDS
+        arguments = {"thread_id": refund.thread_id} if method == "resume" else {"id": approval_id, "staff": True}
         while time.monotonic() < deadline:
             self._replay(worker, refund, approval_id, dice, _REPLAY_SHARE)
-            outcome = self._call(worker, refund, method, {"id": approval_id, "staff": True}, dice)
+            outcome = self._call(worker, refund, method, arguments, dice, blow)
             if outcome.kind == "refused" and refund.outage:
                 # The winner may have lost its lock and still be sending: take its thread over now.
                 self._call(worker, refund, "recover", {}, None)
@@ -105,7 +189,7 @@ class Lane:
                 return
 
     def _replay(self, worker: Worker, refund: Refund, approval_id: str, dice: random.Random, share: float = 1) -> None:
-        if not self._replays or dice.random() >= share:
+        if not refund.replays or dice.random() >= share:
             return
         decision = {"type": "approve", "by": "replayer", "staff": True, **dice.choice([{}, {"id": approval_id}])}
         # While the approval waits, a resume of an old pause is a real decision. Afterwards it must count for nothing.
@@ -114,28 +198,38 @@ class Lane:
         self._call(worker, refund, "replay", {"thread_id": refund.thread_id, "seed": dice.random(), **arguments}, dice)
 
     def _note_winner(self, refund: Refund) -> bool:
-        """A call that was cut off cannot say whether its decision was recorded, so look in the ledger now."""
-        cut_off = [call for call in refund.calls if call.outcome in ("killed", "try_again")]
-        if not cut_off:
+        """A call that was cut off cannot say whether its decision was recorded, and a resume does not: look now."""
+        unsure = [call for call in refund.calls if call.outcome in ("killed", "try_again") or call.method == "resume"]
+        if not unsure:
             return False
-        rows = patiently(lambda: self._observer.approvals(status=None, thread_id=refund.thread_id))
-        deciders = {row.decided_by for row in rows if row.decided_by}
-        for call in cut_off:
-            call.won = call.won or call.name in deciders
-        return bool(deciders)
+        decider = self._rows(refund)[0].decided_by
+        for call in unsure:
+            call.won = call.won or call.name == decider
+        return bool(decider)
 
     def _call(
-        self, worker: Worker, refund: Refund, method: str, arguments: dict[str, Any], dice: random.Random | None
+        self,
+        worker: Worker,
+        refund: Refund,
+        method: str,
+        arguments: dict[str, Any],
+        dice: random.Random | None,
+        blow: Blow | None = None,
     ) -> Outcome:
         name, deciding = f"call-{next(_CALL_NUMBERS)}", method in ("approve", "reject")
-        worker.start()
+        worker.start(refund.replays)
         began = time.monotonic()
         call = Call(name, method, "under way")
         if self._outages:
             restarts = self._outages.restarts
             call.survivor = restarts > self._restarts_before.setdefault(worker.name, restarts)
-        blow = self._draw_blow(worker, refund, call, dice) if dice else None
-        outcome = worker.call(name, method, {**arguments, "by": name} if deciding else arguments, blow)
+        if refund.dies_paying and deciding and not refund.winners("approve"):
+            blow = Blow("commit", 0)
+        if dice and not (blow or refund.calm):
+            blow = self._draw_blow(worker, refund, call, dice)
+        signed = {**arguments, "by": name} if deciding or method == "resume" else arguments
+        outcome = worker.call(name, refund.replays, method, signed, blow)
+        call.ended_at = time.time()
         call.outcome, call.won = outcome.kind, deciding and outcome.kind == "replied"
         call.rehearsal = method == "replay" and outcome.value is True
         refund.calls.append(call)

@@ -30,5 +30,5 @@ def _with_another_amount(messages: list[AnyMessage]) -> AnyMessage:
             [call] = message.tool_calls
             arguments = {**call["args"], "cents": call["args"]["cents"] + 1}
             return AIMessage("", id=message.id, tool_calls=[{**call, "args": arguments}])
-    function, order, cents = messages[0].text.split()
-    return HumanMessage(f"{function} {order} {int(cents) + 1}", id=messages[0].id)
+    function, order, cents, reason = messages[0].text.split(maxsplit=3)
+    return HumanMessage(f"{function} {order} {int(cents) + 1} {reason}", id=messages[0].id)

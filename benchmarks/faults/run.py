@@ -1,21 +1,24 @@
 """One whole run: play every refund, recover, probe every thread, and count."""
 
+import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 
 from benchmarks.faults.backends import Books
-from benchmarks.faults.desk import Control, Setup, Till, open_assistant, patiently
+from benchmarks.faults.desk import PATIENCE_SECONDS, Setup, open_assistant, patiently
 from benchmarks.faults.lane import Lane
-from benchmarks.faults.log import Refund, plan
+from benchmarks.faults.log import Control, Refund
+from benchmarks.faults.plan import plan
 from benchmarks.faults.tally import Tally, tally
-from benchmarks.faults.worker import Worker
+from benchmarks.faults.worker import TILL, Worker
 from benchmarks.postgres import Postgres
-from deskhand.state.errors import StorageError
+from deskhand import Assistant
 
 
 def run(
@@ -26,42 +29,49 @@ def run(
     database: str | None,
     postgres: bool,
     control: Control | None,
-    replays: bool,
 ) -> Tally:
-    log = plan(refunds, seed, with_outages=postgres)
+    log = plan(refunds, seed, postgres, control)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="deskhand-faults-")))
-        books = Books(folder / "backends.db")
-        books.create()
+        books = stack.enter_context(closing(Books(folder / "backends.db")))
+        books.create({refund.order: refund.mishap for refund in log if refund.mishap})
         outages = None
         if postgres:
             from benchmarks.faults.outages import Outages  # it needs the `postgres` extra
 
-            server = stack.enter_context(Postgres(fsync="on"))
+            server = stack.enter_context(Postgres(fsync="on", max_connections=100 + 10 * workers))
             database, outages = server.url, stack.enter_context(closing(Outages(server)))
         name = f"faults-{uuid.uuid4().hex[:8]}"
-        setup = Setup(database or str(folder / "desk.db"), name, books, control, postgres, replays)
-        observer = stack.enter_context(open_assistant(setup, Till(books)))  # it only reads
-        lanes = [stack.enter_context(closing(Lane(setup, observer, seed, outages))) for _ in range(workers // 2)]
+        setup = Setup(database or str(folder / "desk.db"), name, folder / "backends.db", control, postgres)
+        # They only read.
+        observers = {replays: stack.enter_context(open_assistant(setup, TILL, replays)) for replays in (False, True)}
+        lanes = [stack.enter_context(closing(Lane(setup, observers, seed, outages))) for _ in range(workers // 2)]
 
         _share(lanes, Lane.play, log)
-        patiently(lambda: _recover(setup))
+        _recover(setup, observers)
         # Read before the probes: a new message would finish what `recover` had missed.
-        ledger = {row.thread_id: row.status for row in patiently(lambda: observer.approvals(status=None))}
+        rows = [row for each in observers.values() for row in patiently(partial(each.approvals, status=None))]
+        ledger = {row.thread_id: row.status for row in reversed(rows)}
         _share(lanes, Lane.probe, log)
         return tally(log, books.payments(), ledger)
 
 
-def _recover(setup: Setup) -> None:
+def _recover(setup: Setup, observers: Mapping[bool, Assistant]) -> None:
+    """Once, and then for as long as a payment may yet land."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
     worker = Worker(setup)
     try:
-        outcome = worker.call("last-recovery", "recover", {}, None)
+        for replays, observer in observers.items():
+            while True:
+                outcome = worker.call("last-recovery", replays, "recover", {}, None)
+                if outcome.kind not in ("replied", "try_again"):
+                    raise RuntimeError(f"The last recover() failed: {outcome.value}")
+                is_over = outcome.kind == "replied" and not patiently(partial(observer.approvals, status="checking"))
+                if is_over or time.monotonic() > deadline:
+                    break
+                time.sleep(0.2)
     finally:
         worker.kill()
-    if outcome.kind == "try_again":
-        raise StorageError(outcome.value)
-    if outcome.kind != "replied":
-        raise RuntimeError(f"The last recover() failed: {outcome.value}")
 
 
 def _share(lanes: Sequence[Lane], work: Callable[[Lane, Refund], None], refunds: Sequence[Refund]) -> None:

@@ -6,41 +6,58 @@ from pathlib import Path
 import pytest
 
 from benchmarks.faults.backends import Payment
-from benchmarks.faults.log import Call, Refund
-from benchmarks.faults.tally import FAULTS, OUTAGE_ROWS, REPLAY_ROWS, tally
+from benchmarks.faults.controls import CONTROLS
+from benchmarks.faults.log import Call, Refund, other_order
+from benchmarks.faults.tally import FAULTS, OUTAGE_ROWS, RESEND_ROWS, tally
 from benchmarks.postgres import programs
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="The fault run needs fork and SIGKILL.")
 
 
-def fault_run(*options, refunds=40):
-    """Each row of the table: a number for each back end (keyed, keyless, then any other), and the total."""
-    command = [sys.executable, "-m", "benchmarks.faults", "--refunds", str(refunds), "--workers", "4"]
+def fault_runs(*options, refunds=40):
+    """For each run, each row of its table: the numbers for keyed, keyless, lookup, and the total."""
+    command = [sys.executable, "-m", "benchmarks.faults", "--refunds", str(refunds), "--workers", "8"]
     done = subprocess.run([*command, *options], cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    header, *lines, _ = done.stdout.splitlines()
-    columns = len(header[header.index("keyed") :].split())
-    rows = (line.rsplit(maxsplit=columns) for line in lines)
-    return {name: [int(number) for number in numbers] for name, *numbers in rows}
+    tables = []
+    for line in done.stdout.splitlines():
+        name, *numbers = line.rsplit(maxsplit=4)
+        if numbers[-1] == "total":
+            tables.append({})
+        elif numbers[-1].isdigit():
+            tables[-1][name] = [int(number) for number in numbers]
+    return tables
 
 
-def test_races_and_kills_double_and_lose_nothing(database):
-    table = fault_run("--database", database)
-    assert {fault: table[fault][2] for fault in FAULTS} == dict.fromkeys(FAULTS, 0)
-    assert table["unknown"][0] == 0
-    assert table["paid"][0] == table["approved"][0]
-    for exercised in ("rejected", "undecided", "of those, after the commit"):
-        assert min(table[exercised]) > 0, exercised
+def assert_sound(table, *exercised):
+    assert {fault: table[fault][-1] for fault in FAULTS} == dict.fromkeys(FAULTS, 0)
+    for sure_back_end in (0, 2):
+        assert table["paid"][sure_back_end] == table["approved"][sure_back_end]
+    assert [row for row in exercised if not table[row][-1]] == []
 
 
-def test_replays_of_earlier_checkpoints_double_and_lose_nothing(database):
-    table = fault_run("--database", database, "--replays", refunds=30)
-    assert {fault: table[fault][2] for fault in FAULTS} == dict.fromkeys(FAULTS, 0)
-    assert [row for row in REPLAY_ROWS if not table[row][2]] == []
+def test_races_kills_mishaps_and_repeats_double_and_lose_nothing(database):
+    [table] = fault_runs("--database", database)
+    assert_sound(
+        table,
+        "rejected",
+        "undecided",
+        "of those, after the commit",
+        "payments landed after the client gave up",
+        "async tools past their timeout",
+        "PermissionErrors after the payment",
+        "HTTP 403s after the payment",
+        "repeats while the first waited",
+        "repeats while the first was unknown",
+        "replays",
+        *RESEND_ROWS,
+    )
 
 
-def test_without_the_guard_the_keyless_back_end_pays_twice(database):
-    assert fault_run("--database", database, "--control")["doubled"][1] > 0
+def test_without_each_guard_its_fault_shows():
+    tables = fault_runs(*(f"--control={name}" for name in CONTROLS), refunds=4)
+    shown = {name: table[CONTROLS[name].shows][-1] > 0 for name, table in zip(CONTROLS, tables, strict=True)}
+    assert shown == dict.fromkeys(CONTROLS, True)
 
 
 @pytest.fixture
@@ -53,17 +70,9 @@ def private_server():
 
 
 def test_restarts_and_cut_connections_double_and_lose_nothing(private_server):
-    table = fault_run(private_server, refunds=36)
-    assert {fault: table[fault][-1] for fault in FAULTS} == dict.fromkeys(FAULTS, 0)
-    for sure_back_end in (0, 2):
-        assert table["paid"][sure_back_end] == table["approved"][sure_back_end]
-    assert [row for row in OUTAGE_ROWS if not table[row][-1]] == []
-
-
-def test_without_the_wait_a_lost_lock_pays_twice(private_server):
-    keyed, keyless, lookup, _ = fault_run(private_server, "--control", "wait", refunds=36)["doubled"]
-    assert (keyed, keyless) == (0, 0)
-    assert lookup > 0
+    [table] = fault_runs(private_server)
+    assert_sound(table, "cuts between approval and reply", OUTAGE_ROWS[-1])
+    assert table["clean restarts"][-1] + table["crash restarts"][-1] > 0
 
 
 APPROVED = Call("a", "approve", "killed", won=True)
@@ -88,22 +97,31 @@ PAID = Payment(1, 500, "a")
         ([APPROVED], [], "succeeded", ["lost"]),
         ([APPROVED], [PAID], "failed", ["lost"]),
         ([APPROVED], [], "running", ["lost", "stuck"]),
+        ([APPROVED], [], "checking", ["lost", "stuck"]),
+        ([APPROVED], [PAID, Payment(other_order(1), 500, "a")], "succeeded", ["unapproved"]),
         ([], [], None, ["stuck"]),
     ],
 )
 def test_the_count_sees_each_fault(calls, payments, status, faults):
     result = tally([Refund(1, 500, "keyless", (), calls)], payments, {"order-1": status})
     assert [fault for fault in FAULTS if result.total(fault)] == faults
-    assert bool(result.missed(control=False)) == bool(faults)
+    assert bool(result.missed()) == bool(faults)
+
+
+@pytest.mark.parametrize(("payments", "count"), [([PAID], 1), ([], 0)])
+def test_not_done_is_a_fault_only_of_a_payment_that_was_made(payments, count):
+    result = tally([Refund(1, 500, "keyless", (), [APPROVED], told_not_done=True)], payments, {"order-1": "unknown"})
+    assert result.total('told "Not done" though paid') == len(result.missed()) == count
 
 
 def test_a_run_that_proves_too_little_misses_its_target():
-    unkilled = Refund(1, 500, "keyed", (), [Call("a", "approve", "replied", won=True)])
-    result = tally([unkilled], [PAID], {"order-1": "unknown"})
-    in_doubt, too_few_kills = result.missed(control=False)
+    unkilled = [Refund(order, 500, "keyed", (), [Call("a", "approve", "replied", won=True)]) for order in range(300)]
+    result = tally(unkilled, [PAID], {refund.thread_id: "unknown" for refund in unkilled})
+    in_doubt, too_few_kills, *never_seen = result.missed(outages=True)
     assert "honours keys" in in_doubt
     assert "kill" in too_few_kills
-    assert result.missed(control=True)
+    assert {"no crash restarts", "no replays", "no repeats while the first ran"} < {*never_seen}
+    assert result.missed(must_show="doubled")
 
 
 @pytest.mark.parametrize(
@@ -113,4 +131,3 @@ def test_a_cut_is_in_the_window_only_if_it_took_the_winners_reply(outcome, won, 
     refund = Refund(1, 500, "lookup", (), [Call("a", "approve", outcome, won=won, outage="cut")])
     result = tally([refund], [PAID], {"order-1": "succeeded"})
     assert (result.total("cuts"), result.total("cuts between approval and reply")) == (1, in_window)
-    assert "no crash restarts" in result.missed(control=False, outages=True)
