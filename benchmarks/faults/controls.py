@@ -42,5 +42,5 @@ CONTROLS: dict[Control, Removal] = {
     "errors": Removal('told "Not done" though paid', "tools.retry._failed", _failed_cleanly_if_denied),
     "resume": Removal("unapproved", "graphs.decisions.claim_resume", lambda *_: True),
     "yes": Removal("unapproved", "graphs.lease.last_seq", lambda *_: math.inf),
-    "repeat": Removal("doubled", "graphs.related.under_way", lambda *_, **__: None),
+    "repeat": Removal("doubled", "graphs.approvals.under_way", lambda *_, **__: None),
 }

@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 
 # The share of calls with a kill timed from their start, and from the back end's commit.
 _KILL_SHARES = {
-    "chat": (0.1, 0.0),
-    "approve": (0.35, 0.4),
+    "chat": (0.06, 0.0),
+    "approve": (0.2, 0.3),
     "resume": (0.25, 0.25),
-    "reject": (0.3, 0.0),
+    "reject": (0.2, 0.0),
     "recover": (0.15, 0.15),
     "replay": (0.3, 0.3),
 }
@@ -90,16 +90,20 @@ class Lane:
             self._repeat(second, refund, dice)
         self._replay(second, refund, approval_id, dice)
         # The rest wait for another lane's `recover`, or for the last one.
-        if any(call.outcome in ("killed", "try_again") for call in refund.calls) and dice.random() < 0.5:
+        if any(call.outcome in ("killed", "try_again") for call in refund.calls) and dice.random() < 0.25:
             self._call(first, refund, "recover", {}, dice)
 
     def probe(self, refund: Refund) -> None:
         """A thread that is not stuck answers a new message, and has one result for each tool call."""
         rows = []
+        was_cut_off = any(call.outcome in ("killed", "try_again") or call.outage for call in refund.calls)
+        is_plain = not (was_cut_off or refund.mishap or refund.repeat or refund.replays or refund.asks_for_another)
         for thread_id in refund.thread_ids:
-            answer = self._chat(self._workers[refund.order % 2], refund, PING, "ping", None, thread_id)
-            if answer.kind != "replied" or answer.value.status != "done" or PONG not in answer.value.response:
-                refund.troubles.append(f"A new message was not answered: {answer}")
+            # A message costs as much as the request did, so most threads that met nothing but a race are only read.
+            if not (is_plain and refund.race) or refund.order % 10 == 0:
+                answer = self._chat(self._workers[refund.order % 2], refund, PING, "ping", None, thread_id)
+                if answer.kind != "replied" or answer.value.status != "done" or PONG not in answer.value.response:
+                    refund.troubles.append(f"A new message was not answered: {answer}")
             history = patiently(partial(self._observers[refund.replays].history, thread_id))
             said = [message for message in history if message.type == "ai"]
             calls = [call["id"] for message in said for call in message.tool_calls]

@@ -24,7 +24,8 @@ from benchmarks.faults.backends import Payment
 from benchmarks.faults.log import Refund, other_order
 
 FAULTS = ("doubled", "unapproved", "lost", "stuck", "contested", 'told "Not done" though paid')
-ROWS = ("refunds", "approved", "rejected", "undecided", "paid", *FAULTS, "unknown", "unknown and paid")
+_DENIED = "unknown after a PermissionError or a 403"
+ROWS = ("refunds", "approved", "rejected", "undecided", "paid", *FAULTS, "unknown", "unknown and paid", _DENIED)
 KILL_ROWS = ("kills", "kills between approval and reply", "of those, after the commit", "storage errors")
 REPLAY_ROWS = ("replays", "replays that were rehearsals", "replays killed")
 _MISHAPS = {
@@ -66,7 +67,8 @@ class Tally:
         if must_show:
             return [] if self.total(must_show) else [f"no {must_show} without the guard, so this run proves nothing"]
         missed = [f"{self.total(fault)} {fault}" for fault in FAULTS if self.total(fault)]
-        if unknown := self.back_ends["keyed"]["unknown"]:
+        keyed = self.back_ends["keyed"]
+        if unknown := keyed["unknown"] - keyed[_DENIED]:  # a send that was denied is not tried again
             missed.append(f"{unknown} unknown on the back end that honours keys")
         if self.total("refunds") < _ENOUGH_FOR_EVERY_STORY:
             return missed
@@ -129,6 +131,7 @@ def _counts(refund: Refund, paid: list[Payment], status: str | None) -> dict[str
         "contested": len(approved) + len(rejected) > 1,
         "unknown": status == "unknown",
         "unknown and paid": status == "unknown" and bool(paid),
+        _DENIED: status == "unknown" and refund.mishap in ("os_error", "http_403"),
         "kills": sum(call.outcome == "killed" for call in refund.calls),
         "kills between approval and reply": len(in_window),
         "of those, after the commit": len(in_window & {payment.during for payment in paid}),

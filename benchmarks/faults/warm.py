@@ -19,3 +19,4 @@ with TemporaryDirectory() as folder, closing(Books(Path(folder, "books.db"))) as
             assistant.approve(asked.approvals[0].id, by="staff", staff=True)
 gc.collect()
 gc.freeze()  # or each worker's collector would copy every page that it shares
+gc.set_threshold(50_000)
