@@ -12,7 +12,9 @@ from deskhand import DeskhandError
 
 @click.command(context_settings={"show_default": True})
 @click.option("--refunds", type=click.IntRange(min=4), default=1000)
-@click.option("--workers", type=click.IntRange(min=2), default=6, help="Processes, an even number: they race in pairs.")
+@click.option(
+    "--workers", type=click.IntRange(min=2), default=16, help="Processes, an even number: they race in pairs."
+)
 @click.option("--seed", default=0, help="Fixes the refunds and the dice, but not how processes are scheduled.")
 @click.option("--database", help="A path or URL for Assistant. By default, a temporary SQLite file.")
 @click.option("--postgres", is_flag=True, help="Start a private PostgreSQL, restart it and cut its connections.")

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,6 +27,7 @@ class Setup:
     books: Path
     control: Control | None = None
     private_server: bool = False
+    lands_within: float = 0
 
 
 def _answer(think: Callable[[], object], messages: list[BaseMessage]) -> Any:
@@ -49,7 +50,7 @@ def open_assistant(setup: Setup, till: Till, replays: bool, think: Callable[[], 
         lambda: Assistant(
             name=f"{setup.name}{'-replays' * replays}",
             model=ScriptedModel(partial(_answer, think)),
-            tools=till.tools,
+            tools=[replace(each, lands_within=setup.lands_within) for each in till.tools],
             database=setup.database,
             keep_checkpoints=replays,
             approval_ttl=86_400,

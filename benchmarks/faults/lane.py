@@ -38,8 +38,7 @@ _NOT_DONE = [sentence.partition("{")[0] for sentence in SENTENCES["failed"]]
 
 
 def _message(refund: Refund, text: str, key: str, thread_id: str | None = None) -> dict[str, str]:
-    user = f"customer-{refund.order}"
-    return {"text": text, "thread_id": thread_id or refund.thread_id, "user_id": user, "idempotency_key": key}
+    return {"text": text, "thread_id": thread_id or refund.thread_id, "user_id": refund.user_id, "idempotency_key": key}
 
 
 class Lane:
@@ -86,7 +85,7 @@ class Lane:
             self._decide(first, refund, "approve", approval_id, dice.random())
         if refund.race and not any(call.won for call in refund.calls):
             refund.troubles.append("No decision could be taken.")
-        if refund.repeat and refund.repeat.when == "after":
+        if refund.repeat:  # unless it has been made by now
             self._repeat(second, refund, dice)
         self._replay(second, refund, approval_id, dice)
         # The rest wait for another lane's `recover`, or for the last one.
@@ -119,8 +118,8 @@ class Lane:
             refund.noted.append("decisions with no id, resent")
 
     def _rows(self, refund: Refund, thread_id: str | None = None) -> list[Approval]:
-        observer = self._observers[refund.replays]
-        return patiently(lambda: observer.approvals(status=None, thread_id=thread_id or refund.thread_id))
+        observer, thread_id = self._observers[refund.replays], thread_id or refund.thread_id
+        return patiently(lambda: observer.approvals(status=None, thread_id=thread_id, user_id=refund.user_id))
 
     def _chat(
         self,
@@ -160,7 +159,9 @@ class Lane:
 
     def _repeat(self, worker: Worker, refund: Refund, dice: random.Random) -> None:
         """Staff approve a repeat that should never have reached them. One that rightly did, they reject."""
-        assert refund.repeat
+        if refund.repeated or not refund.repeat:
+            return
+        refund.repeated = True
         thread_id, before = refund.thread_ids[-1], self._rows(refund)[0]
         self._chat(worker, refund, refund.request(refund.repeat.reworded), "repeat", dice, thread_id)
         # It may open once the first has ended, or while the first only waits in another thread.

@@ -53,12 +53,17 @@ class Refund:
     calm: bool = False  # spared the random blows, so that its story is sure to play out
     dies_paying: bool = False  # the worker that first pays it is sure to be killed
     noted: list[str] = field(default_factory=list)  # the rows of the table for what was seen to happen
+    repeated: bool = False
     repeats_opened: int = 0  # approvals
     told_not_done: bool = False
 
     @property
     def thread_id(self) -> str:
         return f"order-{self.order}"
+
+    @property
+    def user_id(self) -> str:
+        return f"customer-{self.order}"
 
     @property
     def thread_ids(self) -> list[str]:

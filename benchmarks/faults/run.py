@@ -42,7 +42,11 @@ def run(
             server = stack.enter_context(Postgres(fsync="on", max_connections=100 + 10 * workers))
             database, outages = server.url, stack.enter_context(closing(Outages(server)))
         name = f"faults-{uuid.uuid4().hex[:8]}"
-        setup = Setup(database or str(folder / "desk.db"), name, folder / "backends.db", control, postgres)
+        # It must cover a send that a busy machine holds up. A long run meets longer stalls, and can afford the wait.
+        lands_within = 2.5 if refunds < 100 else 10
+        setup = Setup(
+            database or str(folder / "desk.db"), name, folder / "backends.db", control, postgres, lands_within
+        )
         # They only read.
         observers = {replays: stack.enter_context(open_assistant(setup, TILL, replays)) for replays in (False, True)}
         lanes = [stack.enter_context(closing(Lane(setup, observers, seed, outages))) for _ in range(workers // 2)]

@@ -14,7 +14,7 @@ from deskhand import ToolContext, tool
 from deskhand.tools.declare import Tool, ToolOptions
 
 TRAVEL_SECONDS = 0.02  # to a back end, and again for its answer to come back
-_TIMEOUT, _ASYNC_TIMEOUT, _LANDS_WITHIN = 1, 0.5, 2.5
+_TIMEOUT, _ASYNC_TIMEOUT = 1, 0.5
 # From a payment's acceptance to its landing. The longest are past both time-outs.
 _LANDING_SECONDS: dict[Mishap | None, float] = {"lingers": 0.5, "gives_up": 1.2, "overruns": 1.2}
 _USUAL_LANDING_SECONDS = {"keyed": 0, "keyless": 0, "lookup": 0.05}
@@ -53,7 +53,7 @@ class Till:
 
         options: ToolOptions = {"rate_limit": None, "free_text": ["reason"], "idempotent": back_end == "keyed"}
         if back_end == "lookup":
-            options |= {"lookup": self._look_up, "timeout": _TIMEOUT, "lands_within": _LANDS_WITHIN}
+            options |= {"lookup": self._look_up, "timeout": _TIMEOUT}
         return [
             declared(refund, "staff", approval="staff"),
             declared(refund, "customer", approval="customer"),

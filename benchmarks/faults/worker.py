@@ -82,7 +82,7 @@ def _serve(setup: Setup, pipe: Connection) -> None:
 
     if setup.control:
         CONTROLS[setup.control].apply()
-    logging.getLogger("deskhand").setLevel(logging.ERROR)  # it warns of each planned mishap
+    logging.disable(logging.WARNING)  # of each planned mishap and outage
     TILL.books, TILL.announce = Books(setup.books), pipe.send
     if setup.private_server:
         setup = replace(setup, database=f"{setup.database}?application_name={_name(os.getpid())}")
