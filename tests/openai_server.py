@@ -67,6 +67,8 @@ class Hang:
 
 
 class OpenAIServer:
+    handler = None  # another vendor's
+
     def __init__(self, script=(), *, key=KEY, keep_alive=False):
         self.keep_alive = keep_alive
         self.script = deque(script)
@@ -74,12 +76,13 @@ class OpenAIServer:
         self.requests = []  # the body of each, refused or not
         self.paths = []
         self.refusals = []
+        self.shutdown_date = None  # of every model
         self._follower_of = {}
         self._lock = threading.Lock()
         self._stopped = threading.Event()
 
     def __enter__(self):
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http = ThreadingHTTPServer(("127.0.0.1", 0), self.handler or Handler)
         self._http.owner = self
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
         threading.Thread(target=self._http.serve_forever, args=(0.005,), daemon=True).start()
@@ -126,12 +129,17 @@ class OpenAIServer:
         return step
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def log_message(self, *arguments):
         pass
+
+    def do_GET(self):
+        self.close_connection = True
+        model = {"id": self.path.rpartition("/")[2], "object": "model", "created": 1, "owned_by": "openai"}
+        self._send_json(200, model | {"shutdown_date": self.server.owner.shutdown_date}, {})
 
     def do_POST(self):
         owner = self.server.owner

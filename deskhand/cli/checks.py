@@ -4,9 +4,10 @@ import time
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from datetime import date
+from typing import Any, Literal
 
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 from deskhand.assistant import Assistant
 from deskhand.checkpoints.database import Database, ThreadBusy, insert
@@ -15,7 +16,7 @@ from deskhand.connectors.desk import sample_warning
 from deskhand.knowledge import Knowledge, Searchable
 from deskhand.models.call import ChatModel, ModelCaller
 from deskhand.models.offline import OfflineModel
-from deskhand.state.errors import StorageError
+from deskhand.state.errors import ModelError, StorageError
 from deskhand.state.specs import ToolSpec
 
 _PING = ToolSpec(
@@ -39,11 +40,28 @@ def check_model(model: ChatModel) -> Finding:
             "warn", "The offline model is not a language model. For one, set OPENAI_API_KEY or OPENAI_BASE_URL."
         )
     caller = ModelCaller(model, [_PING])
-    reply = caller.ask([HumanMessage(_CALL_PING)])
+    messages: list[BaseMessage] = [HumanMessage(_CALL_PING)]
+    reply = caller.ask(messages)
     if any(call["name"] == _PING.name and "word" in call["args"] for call in reply.tool_calls):
-        return Finding("ok", f"{caller.model_name} answered, and called a tool.")
+        results = [ToolMessage('{"word": "hello"}', tool_call_id=call["id"]) for call in reply.tool_calls]
+        try:
+            caller.ask([*messages, reply, *results])
+        except ModelError as error:
+            return Finding("fail", f"{caller.model_name} called a tool, but failed when given its result. {error}")
+        works = f"{caller.model_name} answered, called a tool and took its result."
+        if day := _shutdown_date(model):
+            return Finding("warn", f"{works} It shuts down on {day}: choose another before then (DESKHAND_MODEL).")
+        return Finding("ok", works)
     cause = "Its call was wrong. Choose a stronger model." if reply.tool_calls else _why_no_call(model, reply)
     return Finding("fail", f"{caller.model_name} answered, but did not call the tool as it was asked to. {cause}")
+
+
+def _shutdown_date(model: Any) -> str | None:
+    """OpenAI announces it in a model's description. Other servers may have none, and other models no such client."""
+    with suppress(Exception):
+        client = model.root_client.with_options(max_retries=0, timeout=5)
+        return str(date.fromisoformat(client.models.retrieve(model.model_name).shutdown_date))
+    return None
 
 
 def _why_no_call(model: ChatModel, reply: AIMessage) -> str:

@@ -15,7 +15,7 @@ from deskhand.cli.terminal import show_json, show_line
 def doctor(as_json: bool) -> None:
     """Check the model, the database, the index and each connection.
 
-    It sends the model one or two small requests, changes nothing in your systems, and exits with 1 if a check fails.
+    It sends the model two small requests, changes nothing in your systems, and exits with 1 if a check fails.
     """
     from deskhand.cli.examination import examine
 

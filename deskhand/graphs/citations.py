@@ -14,6 +14,26 @@ _MARK = re.compile(
     rf"{_CODE}|( ?)(?!(?<=\w)\[(?:0\]|\w+\]\.?\w))\[(?:source: ?)?({_LABEL}(?: ?[,;] ?{_LABEL})*|\w{{10}})\](?!\()",
     re.IGNORECASE | re.DOTALL,
 )
+# The same marks as other models write them: 【1†source】, ［1］, [^1], [[1]], [Source 1], (passage 1), [doc1], [1-3].
+_WORD = r"(?:sources?|passages?|doc(?:ument)?|ref|cite|fuente|quelle)[ :#]{0,2}"
+_LIST = rf"{_LABEL}(?: ?[,;，、–-] ?(?:{_WORD})?{_LABEL})*"
+_SPELLING = re.compile(
+    rf"{_CODE}|[【［〔〖](?:{_WORD})?({_LIST})(?:(?::\d+)?†[^】\n]{{0,80}})?[】］〕〗]|\[\[({_LABEL})\]\]"
+    rf"|\[(?:\^|{_WORD})({_LIST})\^?\](?!\()|\({_WORD}(\d{{1,3}})\)"
+    r"|(?<!\w)\[(\d[-–]\d)\](?![(\w+*]| (?-i:[a-z]))",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def _respelled(mark: re.Match[str], passages: int) -> str:
+    if mark.lastindex is None:  # code
+        return mark[0]
+    labels = re.sub(rf"(?i)[,;，、] ?(?:{_WORD}(?=\d))?", ", ", mark[mark.lastindex])
+    if span := re.fullmatch(r"(\d+) ?[-–] ?(\d+)", labels):
+        if not 0 < int(span[1]) < int(span[2]) <= passages:  # a range of something else
+            return mark[0]
+        labels = ", ".join(map(str, range(int(span[1]), int(span[2]) + 1)))
+    return f"[{labels}]"
 
 
 def cite(text: str, retrieved: list[Source], searched: list[Source]) -> tuple[str, list[Source]]:
@@ -36,4 +56,5 @@ def cite(text: str, retrieved: list[Source], searched: list[Source]) -> tuple[st
         numbers = dict.fromkeys(list(cited).index(source.id) + 1 for source in found)
         return mark[1] + "".join(f"[{number}]" for number in numbers) if numbers else ""
 
+    text = _SPELLING.sub(lambda mark: _respelled(mark, len(retrieved)), text)
     return _MARK.sub(renumbered, text), list(cited.values())

@@ -4,19 +4,21 @@ import asyncio
 import contextvars
 import json
 import logging
+import re
 import sys
 import time
 import traceback
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
 from typing import Any, TypeAlias
 
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.exceptions import ContextOverflowError, ModelAPIError, ModelRefusalError
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolCall
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, SystemMessage, ToolCall
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.config import ensure_config, merge_configs
@@ -25,7 +27,10 @@ from pydantic_core import to_jsonable_python
 
 from deskhand.backoff import backoff
 from deskhand.models.failures import Failure, diagnose
-from deskhand.models.strict import function_tool
+from deskhand.models.reasoning import STAMP, without_reasoning, without_stale_reasoning
+from deskhand.models.strict import function_tool, strict_tool
+from deskhand.models.text import split_text
+from deskhand.models.text import visible_text as visible_text
 from deskhand.state.errors import InputError, ModelError
 from deskhand.state.limits import MAX_DEPTH, is_too_deep
 from deskhand.state.specs import ToolSpec
@@ -38,10 +43,16 @@ FIRST_WAIT = 0.5  # seconds
 RETRY_WINDOW = 60.0  # no try starts later than this many seconds after the first
 
 _STOP_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "stopReason", "done_reason", "status")
-_CUT_OFF = {"length", "max_tokens", "incomplete", "content_filter", "model_context_window_exceeded"}
+_OVERFLOWED = {"model_context_window_exceeded", "context_exceeded", "model_length"}
+_FILTERED = {"content_filter", "content_filtered", "refusal", "guardrail_intervened", "sensitive"}
+_FILTERED |= {"safety", "recitation", "blocklist", "prohibited_content", "spii", "image_safety"}  # Gemini's
+_FAILED = {"malformed_function_call", "malformed_response", "insufficient_system_resource", "error"}
+_CUT_OFF = {"length", "max_tokens", "incomplete", *_OVERFLOWED, *_FILTERED, *_FAILED}
 _CALL_BLOCKS = {"tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call", "function_call"}
 _REDUNDANT_KWARGS = {"tool_calls", "function_call", "refusal", "parsed"}
-_NEEDED_METADATA = ("model_provider", "output_version")  # an integration reads its own blocks by these
+# An integration reads its own blocks by the first two.
+_NEEDED_METADATA = ("model_provider", "output_version", "cut_off", STAMP)
+_CALL_IN_TEXT = "You wrote this call as text, so it did not run. Make it as a tool call."
 
 logger = logging.getLogger("deskhand")
 
@@ -63,6 +74,7 @@ class ModelCaller:
         Every call that the model attempted is in `tool_calls`, in order, with an id that no other call
         in `messages` has. Those that must not run have no arguments, and
         `response_metadata["broken_calls"]` gives the reason for each by id.
+        `response_metadata["cut_off"]` marks a reply that the token limit or a filter stopped.
         """
         deadline = time.monotonic() + RETRY_WINDOW
         tries = count(1)
@@ -72,6 +84,8 @@ class ModelCaller:
             except Exception as error:
                 failure = self._diagnose(error)
             time.sleep(_wait_or_raise(failure, next(tries), deadline))
+            if failure.refused_reasoning:
+                messages = list(map(without_reasoning, messages))
 
     async def aask(self, messages: list[BaseMessage], config: RunnableConfig | None = None) -> AIMessage:
         deadline = time.monotonic() + RETRY_WINDOW
@@ -82,6 +96,8 @@ class ModelCaller:
             except Exception as error:
                 failure = self._diagnose(error)
             await asyncio.sleep(_wait_or_raise(failure, next(tries), deadline))
+            if failure.refused_reasoning:
+                messages = list(map(without_reasoning, messages))
 
     def _diagnose(self, error: Exception) -> Failure:
         # Where it was raised, but not its text, which may hold a key.
@@ -107,11 +123,18 @@ class ModelCaller:
         elif _is_a(model, "langchain_openai", "ChatOpenAI") or _is_a(model, "langchain_openai", "AzureChatOpenAI"):
             from deskhand.models.openai import CheckedOpenAI
 
-            member = CheckedOpenAI(model, self._tools, self._settings)
+            member = CheckedOpenAI(model, [strict_tool(spec) for spec in self._tools], self._settings)
+        elif _is_a(model, "deskhand.models.offline", "OfflineModel"):
+            member = CheckedModel(model, self._tools, self._settings)
         else:
-            takes_specs = _is_a(model, "deskhand.models.offline", "OfflineModel")
-            tools = self._tools if takes_specs else [function_tool(spec) for spec in self._tools]
-            member = CheckedModel(model, tools, self._settings)
+            kind = CheckedModel
+            if _is_a(model, "langchain_anthropic", "ChatAnthropic"):
+                kind = _CachedAnthropic
+            elif _is_a(model, "langchain_deepseek", "ChatDeepSeek"):  # it does not send its own reasoning back
+                from deskhand.models.openai import CheckedOpenAI
+
+                kind = CheckedOpenAI
+            member = kind(model, [function_tool(spec) for spec in self._tools], self._settings)
         members.append(member)
         return member
 
@@ -120,7 +143,7 @@ def _wait_or_raise(failure: Failure, tries: int, deadline: float) -> float:
     """Called outside `except`, so that the error does not carry the provider's, whose text may hold a key."""
     wait = backoff(tries, FIRST_WAIT, RETRY_WINDOW) if failure.retry_after is None else failure.retry_after
     if not failure.transient or tries == TRIES or time.monotonic() + wait > deadline:
-        raise ModelError(failure.code, failure.message)
+        raise ModelError(failure.code, failure.message, failure.reason)
     logger.info("%s Trying again in %.1f s.", failure.message, wait)
     return wait
 
@@ -138,6 +161,8 @@ class CheckedModel(Runnable[list[BaseMessage], AIMessage]):
     def __init__(self, model: Any, tools: Sequence[Any], settings: dict[str, Any]) -> None:
         self.model_name, self.provider = _names(model)
         self._kind = type(model)
+        self._names = [tool.name if isinstance(tool, ToolSpec) else tool["function"]["name"] for tool in tools]
+        self._tools_digest = without_stale_reasoning([], [self.provider, tools])[1]
         try:
             self._bound = model.bind_tools(list(tools), **settings) if tools else model.bind(**settings)
         except (NotImplementedError, AttributeError) as error:
@@ -147,15 +172,49 @@ class CheckedModel(Runnable[list[BaseMessage], AIMessage]):
             raise InputError(message) from None
 
     def invoke(self, input: list[BaseMessage], config: RunnableConfig | None = None, **kwargs: Any) -> AIMessage:
-        streamed = _StreamedCalls()
-        return read_message(self._bound.invoke(input, streamed.added_to(config), **kwargs), input, streamed.calls())
+        sent, stamp = without_stale_reasoning(input, [kwargs.get("model") or self.model_name, self._tools_digest])
+        return self._finished(self.request(sent, config, kwargs), stamp)
 
     async def ainvoke(self, input: list[BaseMessage], config: RunnableConfig | None = None, **kwargs: Any) -> AIMessage:
         if not self.can_await():  # LangChain would queue it for the loop's few threads
-            return await in_thread(lambda: CheckedModel.invoke(self, input, config, **kwargs))
+            return await in_thread(lambda: self.invoke(input, config, **kwargs))
+        sent, stamp = without_stale_reasoning(input, [kwargs.get("model") or self.model_name, self._tools_digest])
+        return self._finished(await self.arequest(sent, config, kwargs), stamp)
+
+    def request(self, messages: list[BaseMessage], config: RunnableConfig | None, kwargs: dict[str, Any]) -> AIMessage:
         streamed = _StreamedCalls()
-        reply = await self._bound.ainvoke(input, streamed.added_to(config), **kwargs)
-        return read_message(reply, input, streamed.calls())
+        reply = self._bound.invoke(messages, streamed.added_to(config), **kwargs)
+        return self.read(reply, messages, streamed.calls())
+
+    async def arequest(
+        self, messages: list[BaseMessage], config: RunnableConfig | None, kwargs: dict[str, Any]
+    ) -> AIMessage:
+        streamed = _StreamedCalls()
+        reply = await self._bound.ainvoke(messages, streamed.added_to(config), **kwargs)
+        return self.read(reply, messages, streamed.calls())
+
+    def read(self, reply: AIMessage, request: list[BaseMessage], streamed: list["RawCall"]) -> AIMessage:
+        message = read_message(reply, request, streamed)
+        raise_if_no_answer(_stops(reply), message)
+        return message
+
+    def _finished(self, reply: AIMessage, stamp: str) -> AIMessage:
+        metadata = reply.response_metadata
+        metadata[STAMP] = stamp
+        shown, written = split_text(reply.text, whole=not metadata.get("cut_off"))
+        if shown != reply.text:
+            reply.content = _with_text(reply.content, shown.strip())
+        # Such a call may be quoted from a document or a customer, so the model is asked to make it properly.
+        named = [word for word in re.findall(r"[\w-]+", " ".join(written)) if word in self._names]
+        if named and not reply.tool_calls:
+            raw = RawCall(name=named[0], problem=_CALL_IN_TEXT)
+            reply.tool_calls, metadata["broken_calls"] = checked_calls([raw], [], cut_off=False)
+        if usage := reply.usage_metadata:
+            # Under a service tier, LangChain names it `priority_cache_read` or `flex_cache_read`.
+            details: Any = usage.get("input_token_details", {})
+            cached = max((tokens or 0 for name, tokens in details.items() if name.endswith("cache_read")), default=0)
+            reply.usage_metadata = {**usage, "input_token_details": details | {"cache_read": cached}}
+        return reply
 
     def can_await(self) -> bool:
         """Whether the class has an async form, and no subclass changed the sync one alone."""
@@ -165,6 +224,31 @@ class CheckedModel(Runnable[list[BaseMessage], AIMessage]):
 
         hooks = {"invoke": "ainvoke", "_generate": "_agenerate", "_stream": "_astream"}
         return all(depth(async_form) <= depth(sync_form) for sync_form, async_form in hooks.items())
+
+
+class _CachedAnthropic(CheckedModel):
+    """Anthropic caches only where it is asked to: here the whole request, and the start that all threads share."""
+
+    def __init__(self, model: Any, tools: Sequence[Any], settings: dict[str, Any]) -> None:
+        super().__init__(model, tools, settings)
+        self._cache = (model.model_kwargs | settings).get("cache_control", {"type": "ephemeral"})
+
+    def request(self, messages: list[BaseMessage], config: RunnableConfig | None, kwargs: dict[str, Any]) -> AIMessage:
+        kwargs = {"cache_control": self._cache, **kwargs}
+        return super().request(_cached_start(messages, kwargs["cache_control"]), config, kwargs)
+
+    async def arequest(
+        self, messages: list[BaseMessage], config: RunnableConfig | None, kwargs: dict[str, Any]
+    ) -> AIMessage:
+        kwargs = {"cache_control": self._cache, **kwargs}
+        return await super().arequest(_cached_start(messages, kwargs["cache_control"]), config, kwargs)
+
+
+def _cached_start(messages: list[BaseMessage], cache: dict[str, str] | None) -> list[BaseMessage]:
+    first, *rest = messages
+    if cache and isinstance(first, SystemMessage) and isinstance(first.content, str) and first.content.strip():
+        first = SystemMessage([{"type": "text", "text": first.content, "cache_control": cache}])
+    return [first, *rest]
 
 
 class _ConfiguredModel(Runnable[list[BaseMessage], AIMessage]):
@@ -216,7 +300,7 @@ def _default_names(configurable: Any) -> tuple[str, str]:
 
 def _names(model: Any) -> tuple[str, str]:
     """The model's name and its provider's, for traces and errors."""
-    names = (getattr(model, field, None) for field in ("model_name", "model", "model_id", "deployment_name"))
+    names = (getattr(model, key, None) for key in ("model_name", "model", "model_id", "deployment_name"))
     name = next((name for name in names if name and isinstance(name, str)), None)
     name = name or (model.asdict()["_type"] if isinstance(model, BaseChatModel) else type(model).__name__)
     packages = (kind.__module__.partition(".")[0] for kind in type(model).__mro__)
@@ -251,6 +335,7 @@ class RawCall:
     name: str = ""
     arguments: Any = ""
     problem: str | None = None  # found by an earlier check
+    fields: dict[str, Any] = field(default_factory=dict)  # a vendor's own
 
 
 def checked_calls(
@@ -295,9 +380,11 @@ def read_arguments(written: Any) -> tuple[dict[str, Any], str | None]:
 def read_message(reply: AIMessage, request: Sequence[BaseMessage], streamed: Sequence[RawCall] = ()) -> AIMessage:
     """`reply` with its calls checked, and without what need not be stored. A second reading changes nothing."""
     raw_calls = streamed or _raw_calls(reply)
-    cut_off = any(str(reply.response_metadata.get(key)).lower() in _CUT_OFF for key in _STOP_KEYS)
+    cut_off = is_cut_off(_stops(reply))
     calls, broken = checked_calls(raw_calls, [each for each in request if each is not reply], cut_off=cut_off)
     metadata = {key: reply.response_metadata[key] for key in _NEEDED_METADATA if key in reply.response_metadata}
+    if cut_off:
+        metadata["cut_off"] = True
     extras = {key: value for key, value in reply.additional_kwargs.items() if key not in _REDUNDANT_KWARGS}
     content = _content(reply, intact={call["id"] for call in calls} - broken.keys())
     return AIMessage(
@@ -308,6 +395,38 @@ def read_message(reply: AIMessage, request: Sequence[BaseMessage], streamed: Seq
         response_metadata=metadata | ({"broken_calls": broken} if broken else {}),
         usage_metadata=reply.usage_metadata,
     )
+
+
+def _stops(reply: AIMessage) -> set[str]:
+    """Why the reply ended, in each of the places where providers say it."""
+    metadata = reply.response_metadata
+    if (metadata.get("prompt_feedback") or {}).get("block_reason"):  # Gemini's filter, on the request
+        return {"refusal"}
+    return {str(metadata[key]).lower() for key in _STOP_KEYS if key in metadata}
+
+
+def is_cut_off(stops: set[str]) -> bool:
+    return bool(stops & _CUT_OFF)
+
+
+def raise_if_no_answer(stops: set[str], reply: AIMessage) -> None:
+    """Providers report some failures as a reply. No call of a filtered one may run, however whole it looks."""
+    is_empty = not reply.tool_calls and not reply.text.strip()
+    if "refusal" in stops or (stops & _FILTERED and (is_empty or reply.tool_calls)):
+        raise ModelRefusalError("A filter stopped the reply.")
+    if is_empty and stops & _OVERFLOWED:
+        raise ContextOverflowError("The context left no room for a reply.")
+    if is_empty and stops & _FAILED:
+        raise ModelAPIError("The model failed before it wrote anything.")
+
+
+def _with_text(content: Any, text: str) -> Any:
+    """`content` with `text` in place of its first text block, and no other."""
+    if isinstance(content, str):
+        return text
+    first = next(block for block in content if block.get("type") == "text")
+    others = (block for block in content if block.get("type") != "text" or (block is first and text))
+    return [{**block, "text": text} if block is first else block for block in others] or ""
 
 
 def _raw_calls(reply: AIMessage) -> list[RawCall]:

@@ -11,7 +11,7 @@ from pydantic import SecretStr
 from deskhand.models.call import ChatModel
 from deskhand.state.errors import InputError
 
-DEFAULT_MODEL = "gpt-4o"
+DEFAULT_MODEL = "gpt-5.6-terra"
 _RESPONSES = "responses:"
 # The prefixes that `init_chat_model` knows. Any other colon is part of a name, as in "llama3.1:8b".
 _PROVIDER = re.compile(
@@ -28,7 +28,7 @@ def environment_names_a_model() -> bool:
 def choose_model(model: ChatModel | str | None) -> ChatModel:
     """`model` itself, the model of that name, or for `None` the one that the environment names.
 
-    `responses:` before a name picks OpenAI's Responses API, and `provider:` one of LangChain's providers.
+    `responses:` before a name picks a compatible server's Responses API, and `provider:` one of LangChain's providers.
     """
     if isinstance(model, Runnable):
         return model
@@ -38,6 +38,8 @@ def choose_model(model: ChatModel | str | None) -> ChatModel:
                 'No model is chosen: set OPENAI_API_KEY or OPENAI_BASE_URL, or pass model="offline" '
                 "or a LangChain chat model."
             )
+        if not _setting("DESKHAND_MODEL") and not _setting("OPENAI_API_KEY"):  # a local server, with its one model
+            return _openai_model(DEFAULT_MODEL, responses=False)
         model = _setting("DESKHAND_MODEL") or DEFAULT_MODEL
     if not isinstance(model, str):
         raise InputError(
@@ -50,7 +52,7 @@ def choose_model(model: ChatModel | str | None) -> ChatModel:
         return OfflineModel()
     if _PROVIDER.match(name):
         return _provider_model(name)
-    return _openai_model(name.removeprefix(_RESPONSES).strip(), responses=name.startswith(_RESPONSES))
+    return _openai_model(name.removeprefix(_RESPONSES).strip(), responses=name.startswith(_RESPONSES) or None)
 
 
 def _provider_model(name: str) -> BaseChatModel:
@@ -72,7 +74,7 @@ def _provider_model(name: str) -> BaseChatModel:
         ) from None
 
 
-def _openai_model(name: str, *, responses: bool) -> BaseChatModel:
+def _openai_model(name: str, *, responses: bool | None) -> BaseChatModel:
     key, base_url = _setting("OPENAI_API_KEY"), _setting("OPENAI_BASE_URL")
     if not name:
         raise InputError(f'The model\'s name is empty: give one such as "{DEFAULT_MODEL}", or "offline".')
@@ -92,7 +94,7 @@ def _openai_model(name: str, *, responses: bool) -> BaseChatModel:
         model=name,
         api_key=SecretStr(key or "no-key"),  # the client wants one even where the server does not
         base_url=base_url or None,
-        use_responses_api=responses or None,
+        use_responses_api=responses,
         stream_usage=True,
     )
 

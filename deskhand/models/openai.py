@@ -23,24 +23,25 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 from langchain_core.runnables import RunnableConfig
 from langchain_openai import AzureChatOpenAI
 
-from deskhand.models.call import CheckedModel, RawCall, checked_calls, read_arguments
+from deskhand.models import chat_fields
+from deskhand.models.call import CheckedModel, RawCall, checked_calls, is_cut_off, raise_if_no_answer, read_arguments
 from deskhand.models.failures import ReportedError
-from deskhand.models.strict import strict_tool
-from deskhand.state.specs import ToolSpec
+from deskhand.models.reasoning import CHAT_FIELDS, RESPONSES_OUTPUT
 
 Json = dict[str, Any]
 
 TIMEOUT = openai.Timeout(120, connect=10)
-_KEY = "responses_output"  # beside a message's text and not in it, so that any other model can go on
+_NEEDS_RESPONSES = re.compile(r"gpt-(5\.[4-9]|[6-9])")  # Chat Completions refuses their tools while they reason
+_CHAT_SETTINGS = ("stop", "seed", "logit_bias", "n", "presence_penalty", "frequency_penalty")  # Responses lacks them
 
 _current_reply: ContextVar["_WireReply"] = ContextVar("deskhand_wire_reply")
 _first_loop: weakref.WeakKeyDictionary[Any, weakref.ref[Any]] = weakref.WeakKeyDictionary()
 
 
 class CheckedOpenAI(CheckedModel):
-    def __init__(self, model: Any, tools: Sequence[ToolSpec], settings: Json) -> None:
+    def __init__(self, model: Any, tools: Sequence[Json], settings: Json) -> None:
         # Parallel calls are the default, and some models refuse the parameter that asks for them.
-        super().__init__(_tapped_copy(model), [strict_tool(spec) for spec in tools], settings)
+        super().__init__(_tapped_copy(model), tools, settings)
         self._model = model
         if isinstance(model, AzureChatOpenAI):
             self.provider = "azure"
@@ -50,13 +51,13 @@ class CheckedOpenAI(CheckedModel):
         client = self._model.root_client or self._model.root_async_client
         return [client.api_key, client.base_url.password, *(self._model.default_headers or {}).values()]
 
-    def invoke(self, input: list[BaseMessage], config: RunnableConfig | None = None, **kwargs: Any) -> AIMessage:
-        with _listening() as wire:
-            return self._read(super().invoke(input, config, **kwargs), wire, input)
+    def request(self, messages: list[BaseMessage], config: RunnableConfig | None, kwargs: Json) -> AIMessage:
+        with _listening():
+            return super().request(messages, config, kwargs)
 
-    async def ainvoke(self, input: list[BaseMessage], config: RunnableConfig | None = None, **kwargs: Any) -> AIMessage:
-        with _listening() as wire:
-            return self._read(await super().ainvoke(input, config, **kwargs), wire, input)
+    async def arequest(self, messages: list[BaseMessage], config: RunnableConfig | None, kwargs: Json) -> AIMessage:
+        with _listening():
+            return await super().arequest(messages, config, kwargs)
 
     def can_await(self) -> bool:
         model, sync_client, async_client = self._model, self._model.root_client, self._model.root_async_client
@@ -74,31 +75,43 @@ class CheckedOpenAI(CheckedModel):
         loop = asyncio.get_running_loop()
         return _first_loop.setdefault(model.http_async_client or async_client, weakref.ref(loop))() is loop
 
-    def _read(self, reply: AIMessage, wire: "_WireReply", request: list[BaseMessage]) -> AIMessage:
+    def read(self, reply: AIMessage, request: list[BaseMessage], streamed: list[RawCall]) -> AIMessage:
+        wire = _current_reply.get()
         if not wire.heard:  # a subclass answered without this client
-            return reply
+            return super().read(reply, request, streamed)
         ended_early = self._model.require_finish_signal is not False and not wire.finished
         if ended_early and not wire.raw_calls:
             raise IncompleteStreamError()
         for raw in wire.raw_calls:  # OpenAI refuses a history that holds any other name
             raw.name = re.sub(r"[^a-zA-Z0-9_-]", "-", raw.name)[:64] or "unnamed"
-        calls, broken = checked_calls(wire.raw_calls, request, cut_off=wire.cut_off or ended_early)
-        return AIMessage(
+        cut_off = is_cut_off(wire.stops) or ended_early
+        calls, broken = checked_calls(wire.raw_calls, request, cut_off=cut_off)
+        extras = _keep_output(wire.items, calls, wire.model_name)
+        of_calls = {call["id"]: raw.fields for call, raw in zip(calls, wire.raw_calls, strict=True) if raw.fields}
+        if wire.fields or of_calls:
+            extras[CHAT_FIELDS] = {"model": wire.model_name, "message": wire.fields, "calls": of_calls}
+        message = AIMessage(
             (str(reply.text) or wire.refusal).encode(errors="replace").decode(),
             id=reply.id,
             tool_calls=calls,
-            additional_kwargs=_keep_output(wire.items, calls, wire.model_name),
-            response_metadata={"broken_calls": broken} if broken else {},
+            additional_kwargs=extras,
+            response_metadata={
+                key: value for key, value in {"broken_calls": broken, "cut_off": cut_off}.items() if value
+            },
             usage_metadata=reply.usage_metadata,
         )
+        if message.usage_metadata and wire.cached_tokens:
+            message.usage_metadata.setdefault("input_token_details", {})["cache_read"] = wire.cached_tokens
+        raise_if_no_answer(wire.stops, message)
+        return message
 
 
 @contextmanager
-def _listening() -> Iterator["_WireReply"]:
+def _listening() -> Iterator[None]:
     wire = _WireReply()
     token = _current_reply.set(wire)
     try:
-        yield wire
+        yield
     except Exception as error:
         if wire.error:
             raise ReportedError(wire.error) from error
@@ -113,8 +126,10 @@ def _tapped_copy(model: Any) -> Any:
     """A copy on the same connections that never retries, has a time-out, and shows us what it reads."""
     changes: Json = {
         "cache": False,  # it would hold LangChain's reading, in which a broken call looks whole
-        "require_finish_signal": False,  # judged in `_read`, which keeps the calls of such a reply
+        "require_finish_signal": False,  # judged in `read`, which keeps the calls of such a reply
     }
+    if model.use_responses_api is None and _belongs_on_responses(model):
+        changes["use_responses_api"] = True
     for name in ("client", "async_client"):
         if original := getattr(model, f"root_{name}"):
             root = _Tap(original.with_options(max_retries=0, timeout=original.timeout or TIMEOUT))
@@ -124,19 +139,34 @@ def _tapped_copy(model: Any) -> Any:
     return copy
 
 
+def _belongs_on_responses(model: Any) -> bool:
+    client = model.root_client or model.root_async_client
+    if not client or isinstance(model, AzureChatOpenAI):  # there, the API's version decides
+        return False
+    at_openai = f".{client.base_url.host}".endswith(".api.openai.com")
+    set_for_chat = any(getattr(model, name) is not None for name in _CHAT_SETTINGS)
+    return bool(_NEEDS_RESPONSES.match(model.model_name)) or (at_openai and not set_for_chat)
+
+
 @cache
 def _with_reasoning(base: Any) -> Any:
-    """A subclass that sends reasoning items back. Only the payload tells which API a request is for."""
+    """A subclass that sends reasoning back. Only the payload tells which API a request is for."""
 
     inherited = base._get_request_payload  # noqa: SLF001 (a subclass hook, which vendors' packages override too)
 
     def _get_request_payload(self: Any, input_: Any, **kwargs: Any) -> Any:
-        name = _current_reply.get().model_name = kwargs.get("model") or self.model_name
+        name = _current_reply.get().model_name = kwargs.get("model") or self.model_name or ""
         payload = inherited(self, input_, **kwargs)
-        if "input" not in payload or not any(_KEY in message.additional_kwargs for message in input_):
+        if "input" not in payload:
+            chat_fields.restore(payload.get("messages", []), input_, name)
             return payload
-        stored = payload.get("store") is not False
-        messages = [_restore_output(message, name, stored_by_server=stored) for message in input_]
+        if "store" not in payload:  # OpenAI would keep the conversation
+            kwargs["store"] = payload["store"] = False
+        if not any(RESPONSES_OUTPUT in message.additional_kwargs for message in input_):
+            return payload
+        messages = [
+            _restore_output(message, name, stored_by_server=payload["store"] is not False) for message in input_
+        ]
         return inherited(self, messages, **kwargs)
 
     return type(base.__name__, (base,), {"__module__": base.__module__, "_get_request_payload": _get_request_payload})
@@ -195,7 +225,9 @@ class _WireReply:
     model_name: str = ""
     heard: bool = False
     finished: bool = False
-    cut_off: bool = False
+    stops: set[str] = field(default_factory=set)
+    cached_tokens: int = 0  # where a vendor counts them under a name of its own
+    fields: Json = field(default_factory=dict)  # a vendor's own, on Chat Completions
     refusal: str = ""
     raw_calls: list[RawCall] = field(default_factory=list)
     items: list[Json] = field(default_factory=list)  # the Responses API's output
@@ -206,6 +238,8 @@ class _WireReply:
         """Take in a body or a stream's event, and blank in it the arguments that LangChain would raise on."""
         self.heard = True
         kind = data.get("type")
+        if usage := data.get("usage"):
+            self.cached_tokens = usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens") or 0
         if data.get("error") or kind == "error":
             error = data.get("error") or data
             self.error = error if isinstance(error, dict) else {"message": error}
@@ -222,17 +256,23 @@ class _WireReply:
             self._streaming[data["output_index"]].arguments += data["delta"]
 
     def _read_choice(self, choice: Json) -> None:
+        if reason := choice.get("finish_reason"):
+            self.finished = True
+            self.stops = {reason.lower().partition(":")[0]}  # Gemini says "content_filter: SAFETY"
         if message := choice.get("message"):
             self.finished = True
             self.refusal = message.get("refusal") or ""
-            self.raw_calls = [_take(call.get("id"), call["function"]) for call in message.get("tool_calls") or ()]
+            chat_fields.gather(self.fields, message)
+            for call in message.get("tool_calls") or ():
+                self.raw_calls.append(_take(call.get("id"), call["function"]))
+                chat_fields.gather(self.raw_calls[-1].fields, call)
         elif delta := choice.get("delta"):
             self.refusal += delta.get("refusal") or ""
+            chat_fields.gather(self.fields, delta)
             for piece in delta.get("tool_calls") or ():
                 self._read_piece(piece)
-        if reason := choice.get("finish_reason"):
-            self.finished = True
-            self.cut_off = reason in ("length", "content_filter")
+        elif "delta" not in choice:  # a filtered reply may have no message, on which LangChain would raise
+            raise_if_no_answer(self.stops, AIMessage(""))
 
     def _read_piece(self, piece: Json) -> None:
         function = piece.get("function") or {}
@@ -245,6 +285,7 @@ class _WireReply:
         raw.id = raw.id or piece.get("id")
         raw.name = raw.name or function.get("name") or ""
         raw.arguments += arguments
+        chat_fields.gather(raw.fields, piece)
 
     def _read_item(self, item: Json, index: Any) -> None:
         if item.get("type") == "function_call":
@@ -255,7 +296,8 @@ class _WireReply:
 
     def _read_response(self, response: Json) -> None:
         self.finished = True
-        self.cut_off = response.get("status") not in ("completed", None)
+        if response.get("status") not in ("completed", None):
+            self.stops = {"incomplete", (response.get("incomplete_details") or {}).get("reason") or ""}
         self.items = response.get("output") or []
         if calls := [item for item in self.items if item.get("type") == "function_call"]:
             self.raw_calls = [_take(call.get("call_id"), call) for call in calls]
@@ -288,8 +330,6 @@ def _keep_output(items: list[Json], calls: Sequence[ToolCall], model_name: str) 
     items = [item for item in items if item.get("type") in ("reasoning", "message", "function_call")]
     while items and items[-1]["type"] == "reasoning":  # refused without the item that it led to
         items.pop()
-    if not calls:  # the reasoning behind a finished answer is of no further use
-        items = [{**item, "id": None} for item in items if item["type"] == "message"]
     if not any(item["type"] == "reasoning" or item.get("phase") for item in items):
         return {}
     several_texts = sum(item["type"] == "message" for item in items) > 1
@@ -308,12 +348,12 @@ def _keep_output(items: list[Json], calls: Sequence[ToolCall], model_name: str) 
             if item.get("content") and "encrypted_content" not in block:  # open models reason in the clear
                 block["content"] = item["content"]
         blocks.append(block)
-    return {_KEY: {"model": model_name, "blocks": blocks}}
+    return {RESPONSES_OUTPUT: {"model": model_name, "blocks": blocks}}
 
 
 def _restore_output(message: BaseMessage, model_name: str, *, stored_by_server: bool) -> BaseMessage:
     """`message` with its reasoning, text and calls as content blocks, in their first order."""
-    kept = message.additional_kwargs.get(_KEY)
+    kept = message.additional_kwargs.get(RESPONSES_OUTPUT)
     if not kept or kept["model"] != model_name or not isinstance(message, AIMessage):
         return message
     calls = {call["id"]: call for call in message.tool_calls}

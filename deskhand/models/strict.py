@@ -23,6 +23,8 @@ _IN_WORDS = {
     "uniqueItems": "No item twice.",
 }
 _BEYOND_PLAIN_REGEX = re.compile(r"\(\?(?!:)|\\[1-9pPAZzbB]")  # look-around, flags, back-references...
+_NAMED_SCHEMAS = {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"}
+_VALUES = {"const", "default", "enum", "examples", "example"}
 _JSON_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 
 
@@ -31,9 +33,35 @@ class _NotStrictError(Exception):
 
 
 def function_tool(spec: ToolSpec) -> dict[str, Any]:
-    """The tool in OpenAI's format, with its schema as it is."""
-    function = {"name": spec.name, "description": spec.description, "parameters": spec.parameters}
+    """The tool in OpenAI's format, with its schema as it is, but for the patterns that a server may refuse."""
+    function = {"name": spec.name, "description": spec.description, "parameters": _with_plain_patterns(spec.parameters)}
     return {"type": "function", "function": function}
+
+
+def _with_plain_patterns(schema: Any) -> Any:
+    if isinstance(schema, list):
+        return [_with_plain_patterns(part) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    plain = dict(schema)
+    for key, value in schema.items():
+        if key in _NAMED_SCHEMAS and isinstance(value, dict):
+            plain[key] = {name: _with_plain_patterns(part) for name, part in value.items()}
+        elif key not in _VALUES:
+            plain[key] = _with_plain_patterns(value)
+    notes = []
+    if _BEYOND_PLAIN_REGEX.search(str(plain.get("pattern"))):
+        notes.append(_IN_WORDS["pattern"].format(plain.pop("pattern")))
+    if any(map(_BEYOND_PLAIN_REGEX.search, plain.get("patternProperties", ()))):
+        by_pattern = plain.pop("patternProperties")
+        plain["additionalProperties"] = {"anyOf": list(by_pattern.values())}
+        notes.append(f"Keys must match {' or '.join(by_pattern)}.")
+    return plain | {"description": _described(schema, notes)} if notes else plain
+
+
+def _described(schema: Schema, notes: list[str]) -> str:
+    own = schema.get("description", "").strip()
+    return " ".join([f"{own}." if notes and own[-1:].isalnum() else own, *notes]).strip()
 
 
 def strict_tool(spec: ToolSpec) -> dict[str, Any]:
@@ -73,8 +101,7 @@ class _Rewriter:
         notes = [words.format(schema[key]) for key, words in _IN_WORDS.items() if key in schema.keys() - strict]
         if schema.get("default") is not None:
             notes.append(f"Null means {json.dumps(schema['default'], ensure_ascii=False)}.")
-        own = schema.get("description", "").strip()
-        if description := " ".join([f"{own}." if notes and own[-1:].isalnum() else own, *notes]).strip():
+        if description := _described(schema, notes):
             strict["description"] = description
         return strict
 

@@ -11,6 +11,7 @@ ModelErrorCode = Literal[
     "model_bad_request",
     "model_unavailable",
 ]
+ModelErrorReason = Literal["too_long", "filtered"]
 
 
 class DeskhandError(Exception):
@@ -39,14 +40,18 @@ class KnowledgeError(DeskhandError):
 
 
 class ModelError(DeskhandError):
-    """The chat model gave no reply. The message holds no secret."""
+    """The chat model gave no reply. The message holds no secret.
 
-    def __init__(self, code: ModelErrorCode, message: str) -> None:
+    With a `reason`, the same messages would fail again: they pass the model's context, or a filter refuses them.
+    """
+
+    def __init__(self, code: ModelErrorCode, message: str, reason: ModelErrorReason | None = None) -> None:
         super().__init__(message)
         self.code = code
+        self.reason = reason
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self.code, str(self))
+        return type(self), (self.code, str(self), self.reason)
 
 
 class ApprovalError(DeskhandError):

@@ -16,7 +16,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from deskhand.state.errors import InputError
-from deskhand.tools.schema import Arguments, InvalidArguments, Parameters, Schema, as_json
+from deskhand.tools.schema import Arguments, InvalidArguments, Parameters, Schema, as_json, types_of
 
 _COMPOSED = {"$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas", "unevaluatedProperties"}
 _KINDS: dict[type, set[str]] = {
@@ -80,7 +80,7 @@ class SchemaParameters(Parameters):
         if isinstance(value, str) and not self._fits(value, schema):
             with suppress(ValueError, RecursionError):
                 parsed = json.loads(value)
-                kinds = {kind for branch in self._branches(schema) for kind in _types(branch)}
+                kinds = {kind for branch in self._branches(schema) for kind in types_of(branch)}
                 value = parsed if not kinds or kinds & _KINDS.get(type(parsed), set()) else value
         return super()._as_meant(value, schema)
 
@@ -124,11 +124,6 @@ def _fault(error: ValidationError) -> str:
     if error.validator in ("required", "additionalProperties"):
         return f"{place}: {error.message[:200]}"
     return f"{place}: Input should meet {json.dumps({str(error.validator): error.validator_value})[:300]}"
-
-
-def _types(schema: Schema) -> list[str]:
-    kind = schema.get("type", [])
-    return [kind] if isinstance(kind, str) else list(kind)
 
 
 def _for_models(schema: Any) -> Any:

@@ -168,14 +168,36 @@ def _value(output: Any) -> Any:
     if not isinstance(output, ToolMessage):
         return output
     blocks = [output.content] if isinstance(output.content, str) else output.content
-    text = "\n".join(b if isinstance(b, str) else b.get("text", f"[{b.get('type')} left out]") for b in blocks)
+    texts = [b if isinstance(b, str) else b.get("text", f"[{b.get('type')} left out]") for b in blocks]
+    text = "\n".join(texts)
     if output.status == "error":
         raise ErrorResult(text)
     if isinstance(output.artifact, dict) and "structured_content" in output.artifact:
-        return output.artifact["structured_content"]
+        return _with_text(output.artifact["structured_content"], texts)
     if isinstance(output.content, list) and all(isinstance(block, str) for block in blocks):
         return blocks
     return _CONSTANTS[text] if text in _CONSTANTS else _parsed(text)
+
+
+def _with_text(structured: Any, texts: list[str]) -> Any:
+    """MCP's text often repeats the structured content. What it says besides goes under `text`."""
+    if not isinstance(structured, dict):
+        return _with_text({"result": structured}, texts)
+    result = structured.get("result", structured)  # servers wrap a value that is not an object
+    known = [structured, result, *(result if isinstance(result, list) else ())]
+
+    def is_repeated(text: str) -> bool:
+        with suppress(ValueError, RecursionError):
+            if json.loads(text) in known:
+                return True
+        return not text.strip() or text in known or text in structured.values()
+
+    if not (more := [text for text in texts if not is_repeated(text)]):
+        return structured
+    key = "text"
+    while key in structured:
+        key = f"more_{key}"
+    return {**structured, key: "\n".join(more)}
 
 
 def _parsed(text: str) -> Any:

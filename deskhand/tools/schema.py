@@ -5,6 +5,7 @@ import hashlib
 import json
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from inspect import Parameter
 from typing import Annotated, Any, Self
@@ -76,6 +77,8 @@ class Parameters:
     def _as_meant(self, value: Any, schema: Any) -> Any:
         """A null for a defaulted argument means the default: strict mode sends one for each that is left out."""
         branches = list(self._branches(schema))
+        if isinstance(value, str):
+            value = _from_json_text(value, {kind for branch in branches for kind in types_of(branch)})
         if isinstance(value, list):
             items = [branch["items"] for branch in branches if isinstance(branch.get("items"), dict)]
             return [self._as_meant(item, {"anyOf": items} if items else {}) for item in value]
@@ -113,6 +116,21 @@ def as_json(arguments: Mapping[str, Any]) -> Arguments:
     except ValueError as error:
         raise InvalidArguments(f"arguments: they have no JSON form ({type(error).__name__})") from None
     return plain
+
+
+def types_of(schema: Schema) -> list[str]:
+    kind = schema.get("type", [])
+    return [kind] if isinstance(kind, str) else list(kind)
+
+
+def _from_json_text(text: str, kinds: set[str]) -> Any:
+    """Some models send a list or an object as its JSON text. Where text is allowed too, it stays text."""
+    if "string" not in kinds and {"[": "array", "{": "object"}.get(text.lstrip()[:1]) in kinds:
+        with suppress(ValueError, RecursionError):
+            parsed = json.loads(text)
+            json.dumps(parsed, ensure_ascii=False).encode()  # half a surrogate pair parses, but cannot be stored
+            return without_hidden(as_json({"value": parsed}))["value"]  # escapes hid them from the first pass
+    return text
 
 
 def fingerprint(function: str, arguments: Arguments) -> str:

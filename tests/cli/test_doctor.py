@@ -34,7 +34,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def model(systems, monkeypatch):
-    with OpenAIServer([PING]) as server:
+    with OpenAIServer([PING, "Done."]) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("OPENAI_API_KEY", server.key)
         monkeypatch.setenv("DESKHAND_MODEL", "gpt-4o")
@@ -65,7 +65,7 @@ def test_healthy_deployment_passes_and_is_left_as_it_was(systems, model, databas
     found = doctor()
     assert len(having("ok", found)) == len(found) == 8
     assert "Documents: 1." in found["index"]
-    assert len(model.requests) == 1
+    assert len(model.requests) == 2
     assert not any("mutation" in request["query"] for request in systems.shopify.requests)
     assert systems.zendesk.tickets == systems.slack.posts == []
     with connected_desk() as desk:
@@ -88,6 +88,15 @@ def test_model_that_cannot_use_a_tool_fails(answer, cause, model):
     assert cause in found["model"]
 
 
+def test_model_that_is_going_or_gone_is_named(model):
+    model.shutdown_date = "2027-01-14"
+    assert doctor()["model"].startswith(
+        "warn: gpt-4o answered, called a tool and took its result. It shuts down on 2027"
+    )
+    model.play(HttpError(404, "model_not_found", "The model `gpt-4o` does not exist."))
+    assert doctor()["model"].startswith("fail: The server has no model 'gpt-4o': it is shut down")
+
+
 @pytest.mark.parametrize(
     ("with_tool", "without", "cause"),
     [
@@ -108,7 +117,6 @@ def test_server_that_drops_tools_is_told_from_a_model_that_ignores_them(with_too
 
     monkeypatch.setattr(openai_server, "completion", counted)
     model.script[0] = "hello"
-    model.play("hello")
     found = doctor()
     assert having("fail", found) == {"model"}
     assert cause in found["model"]

@@ -17,7 +17,7 @@ def test_a_sample_desk_is_offline_only_while_no_model_is_named(monkeypatch):
         assert desk.default_user == "customer-1"
     monkeypatch.setenv("OPENAI_API_KEY", "not-a-key")
     with support_desk() as desk:
-        assert desk.model.model_name == "gpt-4o"
+        assert desk.model.model_name == "gpt-5.6-terra"
 
 
 def test_the_bundled_pages_wait_for_the_first_search(home):

@@ -49,7 +49,7 @@ def test_signed_thinking_is_kept_and_calls_stay_in_order():
     stored = answered(ask(message, streaming=False))[0]
     assert [item["name"] for item in stored.tool_calls] == ["a", "b"]
     assert stored.content == [thinking, second]
-    assert set(stored.response_metadata) == {"model_provider", "broken_calls"}
+    assert set(stored.response_metadata) == {"model_provider", "broken_calls", "request_digest"}
 
 
 def test_a_refusal_block_becomes_text():

@@ -7,7 +7,7 @@ from deskhand.models.call import ModelCaller
 from deskhand.models.choose import choose_model, environment_names_a_model
 from deskhand.models.scripted import ScriptedModel
 from deskhand.state.errors import InputError
-from tests.models.provider import ASK
+from tests.models.provider import ASK, STOCK
 from tests.openai_server import KEY
 
 
@@ -17,14 +17,24 @@ def _no_settings(monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
-def test_a_key_alone_means_gpt_4o(monkeypatch):
+def test_a_key_alone_names_the_default_model(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     assert environment_names_a_model()
-    assert choose_model(None).model_name == "gpt-4o"
+    assert choose_model(None).model_name == "gpt-5.6-terra"
+
+
+@pytest.mark.parametrize("name", [None, "gpt-5.6-luna", "openai:gpt-5.6-terra"])
+def test_openais_models_go_to_responses_and_are_not_stored(monkeypatch, server, name):
+    server.play("Hello.")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    ModelCaller(choose_model(name), [STOCK]).ask(ASK)
+    assert (server.paths, server.requests[0]["store"]) == (["/v1/responses"], False)
 
 
 @pytest.mark.parametrize(
-    ("name", "path"), [("qwen3:8b", "/v1/chat/completions"), ("responses:qwen3:8b", "/v1/responses")]
+    ("name", "path"),
+    [("qwen3:8b", "/v1/chat/completions"), ("", "/v1/chat/completions"), ("responses:qwen3:8b", "/v1/responses")],
 )
 def test_a_base_url_needs_no_key(monkeypatch, server, name, path):
     server.key = None
@@ -32,7 +42,7 @@ def test_a_base_url_needs_no_key(monkeypatch, server, name, path):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     monkeypatch.setenv("DESKHAND_MODEL", name)
     assert ModelCaller(choose_model(None), []).ask(ASK).content == "Hello."
-    assert (server.paths, server.requests[0]["model"]) == ([path], "qwen3:8b")
+    assert (server.paths, server.requests[0]["model"]) == ([path], "qwen3:8b" if name else "gpt-5.6-terra")
 
 
 def test_an_argument_wins_over_the_environment_and_a_pasted_key_is_trimmed(monkeypatch, server):

@@ -9,14 +9,14 @@ from langchain_core.caches import InMemoryCache
 from langchain_core.callbacks import UsageMetadataCallbackHandler, get_usage_metadata_callback
 from langchain_core.messages import HumanMessage, SystemMessage
 from langchain_core.runnables import RunnableLambda
-from langchain_openai import AzureChatOpenAI
+from langchain_openai import AzureChatOpenAI, ChatOpenAI
 from langgraph.graph import START, MessagesState, StateGraph
 
 from deskhand.models.call import ModelCaller
 from deskhand.models.strict import strict_tool
 from deskhand.state.errors import ModelError
 from tests.models.provider import ASK, STOCK, answered, broken, on_both_apis, streamed_or_not
-from tests.openai_server import KEY, Call, HttpError, Say
+from tests.openai_server import KEY, Call, HttpError, Say, completion, response
 
 A1, B2 = {"sku": "A1"}, {"sku": "B2"}
 
@@ -31,11 +31,12 @@ def caller(request, server):
     assert server.refusals == []
 
 
-def test_an_answer_is_text_and_usage_with_nothing_else_to_store(server, caller):
+def test_an_answer_is_text_and_usage_with_only_its_reasoning_to_store(server, caller):
     server.play(Say("Twelve are left, à Paris.", reasoning=True))
     reply = caller.ask(ASK)
     assert reply.content == "Twelve are left, à Paris."
-    assert (reply.additional_kwargs, reply.response_metadata) == ({}, {})
+    assert set(reply.response_metadata) == {"request_digest"}
+    assert set(reply.additional_kwargs) <= {"responses_output"}
     assert reply.usage_metadata["total_tokens"] == 18
     assert (caller.model_name, caller.provider) == ("gpt-4o", "openai")
 
@@ -138,6 +139,37 @@ def test_a_thread_with_reasoning_goes_on_with_another_model(server, api, name):
     assert "encrypted_content" not in str(server.requests[-1])
 
 
+def test_reasoning_goes_back_with_an_answer_too_until_the_request_before_it_changes(server):
+    server.play(Say(calls=[Call("check_stock", A1)], reasoning=True), Say("Twelve.", reasoning=True), "Ok.", "Ok.")
+    caller, messages = ModelCaller(server.model("responses"), [STOCK]), list(ASK)
+    for _ in range(2):
+        messages += answered(caller.ask(messages))
+    for start in ([], [SystemMessage("Be brief.")]):
+        caller.ask([*start, *messages, HumanMessage("Thanks.")])
+    assert [str(body).count("'type': 'reasoning'") for body in server.requests] == [0, 1, 2, 0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "path"),
+    [
+        ({}, "/v1/responses"),
+        ({"seed": 1}, "/v1/chat/completions"),
+        ({"use_responses_api": False}, "/v1/chat/completions"),
+    ],
+)
+def test_openais_own_address_gets_responses_unless_the_model_is_set_up_for_chat(settings, path):
+    sent = []
+
+    def answer(request):
+        sent.append(request.url.path)
+        shape = response if path.endswith("responses") else completion
+        return httpx2.Response(200, json=shape(Say("Hello."), json.loads(request.content)))
+
+    with httpx2.Client(transport=httpx2.MockTransport(answer), trust_env=False) as client:  # it opens no socket
+        ModelCaller(ChatOpenAI(model="gpt-5.1", api_key=KEY, http_client=client, **settings), [STOCK]).ask(ASK)
+    assert sent == [path]
+
+
 @on_both_apis
 def test_a_graph_streams_the_tokens(server, api):
     server.play("Twelve are left in stock.")
@@ -197,7 +229,7 @@ def test_a_request_is_the_one_that_chat_openai_itself_would_send(server, api, st
     messages = ASK + answered(caller.ask(ASK))
     caller.ask(messages)
     model.bind_tools([strict_tool(STOCK)]).invoke(messages)
-    assert server.requests[1] == server.requests[2]
+    assert server.requests[1] == server.requests[2] | ({"store": False} if api == "responses" else {})
     assert server.requests[1]["user"] == "desk"
 
 
