@@ -17,7 +17,7 @@ if TYPE_CHECKING:
         ToolError,
     )
     from deskhand.state.records import AuditEntry, Message, ThreadSummary, Trace, UnansweredQuestion
-    from deskhand.state.replies import Approval, Event, ExecutedAction, Reply, Source
+    from deskhand.state.replies import Approval, Event, ExecutedAction, Reply, Source, Usage
     from deskhand.tools.context import ToolContext
     from deskhand.tools.declare import Tool, tool
     from deskhand.tools.search import search_knowledge_base
@@ -47,6 +47,7 @@ __all__ = [
     "ToolError",
     "Trace",
     "UnansweredQuestion",
+    "Usage",
     "Workflow",
     "search_knowledge_base",
     "tool",
@@ -77,6 +78,7 @@ _MODULES = {
     "ToolError": "state.errors",
     "Trace": "state.records",
     "UnansweredQuestion": "state.records",
+    "Usage": "state.replies",
     "Workflow": "tools.workflow",
     "search_knowledge_base": "tools.search",
     "tool": "tools.declare",

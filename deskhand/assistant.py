@@ -6,6 +6,7 @@ import os
 import queue
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import fields
 from typing import Any, Self
 
 from langchain_core.retrievers import RetrieverLike
@@ -30,6 +31,7 @@ from deskhand.state.limits import checked_id
 from deskhand.state.replies import Event, Reply
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import Tool, tool
+from deskhand.tools.withdraw import WITHDRAW, needs_approvals
 from deskhand.tools.workflow import Workflow
 
 
@@ -52,7 +54,7 @@ class Assistant:
         database: str | os.PathLike[str] | None = None,
         instructions: str | Callable[[ToolContext], str | Awaitable[str]] = "",
         middleware: Sequence[Any] = (),
-        max_iterations: int = 5,
+        max_iterations: int = 12,
         approval_ttl: float = 300,
         staff_approval_ttl: float = 259_200,
         keep_checkpoints: bool = False,
@@ -70,7 +72,9 @@ class Assistant:
         stack = Middleware(middleware, self.model)
         by_name = _by_name(tools, stack.tools)
         self.tools = tuple(by_name.values())
-        caller = ModelCaller(self.model, [each.spec for each in self.tools])
+        if needs_approvals(self.tools):
+            by_name.setdefault(WITHDRAW.name, WITHDRAW)
+        caller = ModelCaller(self.model, [each.spec for each in by_name.values()])
         opened = open_database(database)
         # From here on, members that the docs do not name are for the package's own outer layers.
         self.setup = Setup(
@@ -104,7 +108,8 @@ class Assistant:
 
     def variant(self, *, database: str | os.PathLike[str], **changes: Any) -> Self:
         """An assistant of the same class on another database, with the same settings but for `changes`."""
-        settings = {name: value for name, value in vars(self.setup).items() if name not in ("saver", "default_user")}
+        kept = (each.name for each in fields(self.setup) if each.name not in ("saver", "default_user"))
+        settings = {name: getattr(self.setup, name) for name in kept}
         settings |= {"model": self.model, "tools": self.tools, "middleware": self.setup.middleware.all}
         twin = copy.copy(self)  # whatever its own constructor takes
         Assistant.__init__(twin, **{**settings, **changes, "database": database})

@@ -90,6 +90,15 @@ class Action:
         """`act` has to take it further."""
         return self.status in ("approved", "running")
 
+    @property
+    def functions(self) -> set[str]:
+        """Its own, and those of a workflow's steps that need approval."""
+        return {self.function, *(step["function"] for step in (self.plan or {}).get("steps", {}).values())}
+
+    def is_replaced_in(self, thread: str, turn: int) -> bool:
+        """By a request for the same tool: the customer has written since they were asked to confirm it."""
+        return (self.status, self.approver, self.thread) == ("pending", "customer", thread) and self.turn < turn
+
     def approval(self) -> Approval:
         return Approval(
             id=self.id,
@@ -210,6 +219,10 @@ class Ledger:
 
     def of_turn(self, thread: str, turn: int) -> list[Action]:
         return self._select("WHERE thread = ? AND turn = ? AND parent IS NULL", thread, turn)
+
+    def of_thread(self, thread: str, limit: int) -> list[Action]:
+        """The latest, oldest first."""
+        return self._select("WHERE thread = ? ORDER BY turn DESC LIMIT ?", thread, limit)
 
     def checking(self, thread: str) -> list[Action]:
         return self._select("WHERE thread = ? AND status = 'checking' AND plan IS NULL", thread)

@@ -145,6 +145,8 @@ CREATE TABLE notices (
 
 _VERSION_4 = """
 ALTER TABLE transcript ADD COLUMN rewritten TEXT;
+ALTER TABLE transcript ADD COLUMN for_model TEXT;
+ALTER TABLE threads ADD COLUMN memory TEXT NOT NULL DEFAULT '{{}}';
 ALTER TABLE actions ADD COLUMN identity TEXT;
 ALTER TABLE actions ADD COLUMN check_at DOUBLE PRECISION;
 CREATE INDEX actions_checking ON actions (thread) WHERE status = 'checking';

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from deskhand.checkpoints.database import Session
 
@@ -33,3 +33,11 @@ def take(session: Session, desk: str, user_id: str, limits: Mapping[str, int | N
             now - _WINDOW_SECONDS,
         )
     return math.ceil(wait)
+
+
+def give_back(session: Session, desk: str, user_id: str, functions: Iterable[str]) -> None:
+    """Uncount the latest call of each."""
+    theirs = "desk = ? AND user_id = ? AND function = ?"
+    for function in functions:
+        latest = f"SELECT MAX(at) FROM rate_hits WHERE {theirs}"
+        session.execute(f"DELETE FROM rate_hits WHERE {theirs} AND at = ({latest})", *(desk, user_id, function) * 2)

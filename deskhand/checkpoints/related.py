@@ -51,7 +51,7 @@ def approval_of(ledger: Ledger, action: Action, language: Language | None = None
 
 def _related(ledger: Ledger, action: Action) -> list[Action]:
     """The latest first. A step is shown as its workflow, since its own arguments are not the customer's to read."""
-    functions = sorted({function for function, _ in _writes(action)})
+    functions = sorted(action.functions)
     found: dict[str, Action] = {}
     for other in (*ledger.open_of(action.user_id), *ledger.succeeded_of(action.user_id, functions)):
         family = other.parent or other.id

@@ -178,6 +178,8 @@ def _describe(span: trace.Span, outcome: Outcome, arguments: dict[str, Any] | No
     for count in ("input_tokens", "output_tokens"):
         if count in outcome.detail:
             span.set_attribute(f"gen_ai.usage.{count}", outcome.detail[count])
+    if "cached_tokens" in outcome.detail:
+        span.set_attribute("gen_ai.usage.cache_read.input_tokens", outcome.detail["cached_tokens"])
     if arguments is not None:
         span.set_attribute("gen_ai.tool.call.arguments", json_text(arguments))
     if outcome.status not in ("success", "no_results"):

@@ -27,7 +27,7 @@ Kind = Literal[
     "refused",  # the id alone of a message that a middleware raised on
 ]
 
-RECENT_ENTRIES = 32
+MOST_ENTRIES = 256  # that a run reads, however long ago the window was cut
 
 _MESSAGE_CLASS: dict[str, type[AnyMessage]] = {
     "user": HumanMessage,
@@ -64,6 +64,7 @@ class Entry:
     message_id: str
     fields: dict[str, Any]  # the message's own, such as `content` and `tool_calls`
     rewritten: str | None = None  # its text as a middleware left it
+    for_model: dict[str, Any] | None = None  # a customer's message's briefing, or an answer as its provider sent it
 
     @cached_property
     def text_for_model(self) -> str:
@@ -92,7 +93,7 @@ class Entry:
 
 
 class Transcript:
-    """The end of a thread, for the run that holds it: whole turns, at least `RECENT_ENTRIES` entries."""
+    """The end of a thread, for the run that holds it: whole turns, as far back as the model reads."""
 
     def __init__(self, session: Session, thread: str, entries: list[Entry], first: int = 1) -> None:
         """`first` is the `seq` that the next entry gets, if there are none."""
@@ -100,11 +101,11 @@ class Transcript:
         self.turn = max((entry.turn for entry in entries), default=0)
 
     @classmethod
-    def load(cls, session: Session, thread: str) -> Self:
-        start = "SELECT turn FROM transcript WHERE thread = ? ORDER BY seq DESC LIMIT 1 OFFSET ?"
+    def load(cls, session: Session, thread: str, since: int) -> Self:
+        start = "SELECT turn FROM transcript WHERE thread = ? AND seq >= ? ORDER BY seq DESC LIMIT 1 OFFSET ?"
         rows = session.rows(
-            f"SELECT * FROM transcript WHERE thread = ? AND seq >= COALESCE(({start}), 0) ORDER BY seq",
-            *(thread, thread, RECENT_ENTRIES),
+            f"SELECT * FROM transcript WHERE thread = ? AND seq >= COALESCE(({start}), ?) ORDER BY seq",
+            *(thread, thread, since, MOST_ENTRIES, since),
         )
         return cls(session, thread, [_entry(row) for row in rows])
 
@@ -128,6 +129,7 @@ class Transcript:
         message_id: str | None = None,
         call: Call | None = None,
         rewritten: str | None = None,
+        for_model: dict[str, Any] | None = None,
     ) -> Entry:
         seq = self.end + 1
         row = {
@@ -139,6 +141,7 @@ class Transcript:
             "message_id": message_id or uuid.uuid4().hex,
             "message": json_text(fields),
             "rewritten": None if rewritten is None else json_text(rewritten),
+            "for_model": json_text(for_model) if for_model else None,
             "created_at": time.time(),
         }
         insert(self._session, "transcript", row)
@@ -161,6 +164,10 @@ class Transcript:
         """Keep, beside a message, the text that a middleware gave the model in its place."""
         if (entry := self.find(message_id)) and entry.text_for_model != text:
             self._change(entry, "rewritten", text, rewritten=text)
+
+    def keep_for_model(self, entry: Entry, briefing: dict[str, Any]) -> None:
+        if entry.for_model != briefing:
+            self._change(entry, "for_model", briefing, for_model=briefing)
 
     def _change(self, entry: Entry, column: str, value: Any, **changes: Any) -> None:
         sql = f"UPDATE transcript SET {column} = ? WHERE thread = ? AND seq = ?"
@@ -232,5 +239,5 @@ def fields_of(message: AnyMessage) -> dict[str, Any]:
 
 
 def _entry(row: Row) -> Entry:
-    fields, rewritten = json.loads(row["message"]), row["rewritten"] and json.loads(row["rewritten"])
-    return Entry(row["seq"], row["turn"], row["kind"], row["call"], row["message_id"], fields, rewritten)
+    stored = (row[column] and json.loads(row[column]) for column in ("message", "rewritten", "for_model"))
+    return Entry(row["seq"], row["turn"], row["kind"], row["call"], row["message_id"], *stored)

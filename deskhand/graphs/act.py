@@ -5,6 +5,8 @@ from langgraph.runtime import Runtime
 from deskhand.graphs import approvals, calls
 from deskhand.graphs.hooks import for_tools
 from deskhand.graphs.lease import Lease
+from deskhand.graphs.messages import draft
+from deskhand.graphs.prompt import keep_briefing
 from deskhand.graphs.reply import conclude
 from deskhand.state.graph import State, Update, has_decisions
 
@@ -17,6 +19,8 @@ def act(state: State, runtime: Runtime[Lease]) -> Update:
     lease = runtime.context
     lease.mark_busy()
     approvals.expire_overdue(lease)
+    if draft(state):
+        keep_briefing(state, lease)
     calls.record(state, lease)
     with for_tools(state, runtime) as for_middleware:
         workflow = calls.run(state, runtime)

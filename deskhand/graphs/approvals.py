@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from deskhand.checkpoints import rate_limits
 from deskhand.checkpoints.ledger import Action
 from deskhand.checkpoints.related import is_same, under_way
 from deskhand.checkpoints.transcript import Call
@@ -15,7 +16,7 @@ from deskhand.graphs.setup import Setup
 from deskhand.state.errors import ApprovalError
 from deskhand.state.limits import MAX_MESSAGE_CHARACTERS, is_text
 from deskhand.state.replies import Approver
-from deskhand.state.results import Refusal, Result, failure
+from deskhand.state.results import Refusal, Result, coded, failure, success
 from deskhand.state.text import say
 from deskhand.state.visible import spelled_out
 from deskhand.tools.declare import Tool
@@ -24,6 +25,7 @@ from deskhand.tools.schema import Arguments, InvalidArguments, as_json, fingerpr
 from deskhand.tools.workflow import Workflow
 
 _SOURCES_KEPT = 2
+_TRIES_FOR_EACH_ACTION = 5
 
 
 def proposed_action(
@@ -72,6 +74,9 @@ def open_action(lease: Lease, call: Call, wanted: Action) -> Action:
     # One user's requests take turns here, so that two threads cannot each miss the other's.
     with lease.session.transaction(durable=True, one_at_a_time=f"actions {wanted.desk} {wanted.user_id}"):
         if not (first := under_way(lease.ledger, wanted)):
+            for old in lease.ledger.untold(wanted.thread):
+                if old.is_replaced_in(wanted.thread, wanted.turn) and old.functions & wanted.functions:
+                    withdraw(lease, old, "replaced")
             lease.ledger.open(wanted)
             if wanted.approver == "staff":
                 lease.notify_staff("approval_opened", wanted)
@@ -150,6 +155,41 @@ def release(lease: Lease, call: Call) -> bool:
 def withdraw(lease: Lease, action: Action, sentence: str = "withdrawn") -> None:
     result = failure("withdrawn", say(sentence, lease.language, what=action.description))
     lease.ledger.move(action, "withdrawn", by=action.user_id, result=result)
+    uncount(lease, action.function)
+
+
+def withdraw_on_request(lease: Lease, approval_id: str | None) -> Result:
+    """The model's `withdraw_request`."""
+    waiting = lease.pending()
+    named = [action for action in waiting if approval_id in (None, action.id)]
+    if not waiting:
+        return failure("not_found", say("nothing_waits", lease.language))
+    if len(named) != 1:
+        choices = "; ".join(f"{action.id} ({action.description})" for action in waiting)
+        return coded("INVALID_PARAMETERS", lease.language, f"approval_id must be one of: {choices}.")
+    withdraw(lease, named[0])
+    return success({"withdrawn": named[0].description})
+
+
+def count(lease: Lease, tool: Tool | Workflow) -> None:
+    """Against the rate limits, or `Refusal`. Requests that come to nothing count only against a looser one."""
+    limits = {} if lease.rehearsal else _limits(tool)
+    if not tool.read_only:
+        replaced = sum(action.is_replaced_in(lease.thread.key, lease.transcript.turn) for action in lease.pending())
+        tries = {f"{name} tries": limit * _TRIES_FOR_EACH_ACTION for name, limit in limits.items()}
+        limits = {name: limit + bool(replaced) for name, limit in limits.items()} | tries
+    if wait := rate_limits.take(lease.session, lease.setup.name, lease.thread.user_id, limits):
+        raise Refusal(coded("RATE_LIMIT_EXCEEDED", lease.language, retry_after=wait))
+
+
+def uncount(lease: Lease, function: str) -> None:
+    if (tool := lease.setup.tools.get(function)) and not tool.read_only:
+        rate_limits.give_back(lease.session, lease.setup.name, lease.thread.user_id, _limits(tool))
+
+
+def _limits(tool: Tool | Workflow) -> dict[str, int]:
+    counted = [step.tool for step in tool.steps] if isinstance(tool, Workflow) else [tool]
+    return {each.name: each.rate_limit for each in counted if each.rate_limit is not None}
 
 
 def expire_overdue(lease: Lease) -> None:

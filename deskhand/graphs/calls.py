@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.runtime import Runtime
 
-from deskhand.checkpoints import rate_limits
 from deskhand.checkpoints.ledger import Action, new_action_id
 from deskhand.checkpoints.transcript import Call, Entry, fields_of
 from deskhand.graphs import approvals
@@ -25,6 +25,7 @@ from deskhand.state.results import Refusal, Result, coded, failure, json_text, s
 from deskhand.state.text import say
 from deskhand.tools.declare import Tool
 from deskhand.tools.schema import Arguments, InvalidArguments, as_json, fingerprint
+from deskhand.tools.withdraw import WITHDRAW
 from deskhand.tools.workflow import Workflow
 
 PARALLEL_READS = 4
@@ -52,6 +53,7 @@ def record(state: State, lease: Lease) -> None:
         for call in transcript.open_calls():
             if call.key == ended["call"]:
                 answer(lease, call, ended["result"])
+                approvals.uncount(lease, call.name)
 
 
 def run(state: State, runtime: Runtime[Lease]) -> WorkflowCall | None:
@@ -151,6 +153,9 @@ class _Handling:
             try:
                 self._handle(call, on_error)
             except Refusal as refusal:
+                if self._counted:
+                    approvals.uncount(lease, call.name)
+                    self._counted = False
                 # Names that a model makes up would fill the metrics without end.
                 name = call.name if call.name in lease.setup.tools else "(no such tool)"
                 self._result = perform(lease, name, call.arguments, lambda result=refusal.result: result)  # type: ignore[misc]
@@ -167,10 +172,14 @@ class _Handling:
         elif call.turn != lease.transcript.turn:  # left by a crash, and the customer has written since
             raise Refusal(failure("withdrawn", say("interrupted", lease.language)))
         tool, arguments = _validated(lease, call, self._call)
+        if tool is WITHDRAW:
+            withdraw = partial(approvals.withdraw_on_request, lease, arguments["approval_id"])
+            self._result = self._result or perform(lease, tool.name, as_json(arguments), withdraw)
+            return
         if not tool.read_only and self._joins(fingerprint(tool.name, arguments)):
             return
         if not self._counted:
-            _count(lease, tool)
+            approvals.count(lease, tool)
             self._counted = True
         if isinstance(tool, Workflow):
             self._workflow = {"name": tool.name, "input": as_json(arguments), "call": call.key, "action": None}
@@ -276,13 +285,6 @@ def _loops(lease: Lease, call: Call) -> bool:
     )
 
 
-def _count(lease: Lease, tool: Tool | Workflow) -> None:
-    counted = [step.tool for step in tool.steps] if isinstance(tool, Workflow) else [tool]
-    limits = {each.name: each.rate_limit for each in counted if not lease.rehearsal}
-    if wait := rate_limits.take(lease.session, lease.setup.name, lease.thread.user_id, limits):
-        raise Refusal(coded("RATE_LIMIT_EXCEEDED", lease.language, retry_after=wait))
-
-
 def _read_all(state: State, runtime: Runtime[Lease], reads: list[Call]) -> None:
     handlings = [_Handling(state, runtime, call) for call in reads]
     if len(handlings) == 1:
@@ -307,7 +309,8 @@ def _give_outcomes(lease: Lease) -> None:
                     answer(lease, call, action.result, action)
                 _left_to_the_model(lease, action)
         elif action.turn != lease.transcript.turn:
-            waiting = failure("confirmation_required", say("with_staff", lease.language, what=action.description))
+            sentence = "with_staff" if action.approver == "staff" else "confirm"
+            waiting = failure("confirmation_required", say(sentence, lease.language, what=action.description))
             for call in theirs:
                 answer(lease, call, waiting, action)
 

@@ -1,31 +1,30 @@
 """`decide`: the only node that calls the model. It records no message, so a breakpoint after it may edit the draft."""
 
-from langchain_core.messages import BaseMessage
+from collections.abc import Callable
+from functools import partial
+
+from langchain_core.messages import AIMessage
 from langgraph.runtime import Runtime
 
 from deskhand import workers
-from deskhand.graphs.asking import aask, ask, drafted
+from deskhand.graphs.asking import Ask, aask, advance, ask, drafting, drive
 from deskhand.graphs.hooks import around_model
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import draft
-from deskhand.graphs.prompt import prompt
 from deskhand.graphs.reply import direct_answers, ending_the_turn_on_error
 from deskhand.state.errors import ModelError
 from deskhand.state.graph import State, Update, has_decisions
 
 
 def decide(state: State, runtime: Runtime[Lease]) -> Update:
-    """Adds the model's next message, as a draft: calls for `act`, or an answer for `respond`."""
+    """Adds the model's next message, checked, as a draft: calls for `act`, or an answer for `respond`."""
     lease = runtime.context
     if not _is_the_models_turn(state, lease):
         return {}
-    try:
-        with ending_the_turn_on_error(state, lease):
-            if lease.setup.middleware:
-                return around_model(state, runtime)
-            return drafted(state, lease, ask(lease, lease.setup.model, prompt(state, lease)))
-    except ModelError as error:
-        return {"error": error.code}
+    with ending_the_turn_on_error(state, lease):
+        if lease.setup.middleware:
+            return around_model(state, runtime)
+        return drive(drafting(state, lease), partial(ask, lease, lease.setup.model))
 
 
 async def adecide(state: State, runtime: Runtime[Lease]) -> Update:
@@ -33,19 +32,20 @@ async def adecide(state: State, runtime: Runtime[Lease]) -> Update:
     lease = runtime.context
     if not _is_the_models_turn(state, lease):
         return {}
-    if callable(lease.setup.instructions):  # the app's code may block
+    steps = drafting(state, lease)
 
-        def prepared() -> list[BaseMessage]:
-            with lease.working(), ending_the_turn_on_error(state, lease):
-                return prompt(state, lease)
+    def go_on(outcome: Callable[[], AIMessage | None]) -> Ask | Update:
+        with lease.working(), ending_the_turn_on_error(state, lease):
+            try:
+                reply: AIMessage | ModelError | None = outcome()
+            except ModelError as error:
+                reply = error
+            return advance(steps, reply)
 
-        messages = await workers.in_thread(prepared)
-    else:
-        messages = prompt(state, lease)
-    try:
-        return drafted(state, lease, await aask(lease, lease.setup.model, messages))
-    except ModelError as error:
-        return {"error": error.code}
+    step = await workers.in_thread(partial(go_on, lambda: None))
+    while isinstance(step, Ask):
+        step = await workers.in_thread(partial(go_on, await aask(lease, lease.setup.model, step)))
+    return step
 
 
 def _is_the_models_turn(state: State, lease: Lease) -> bool:

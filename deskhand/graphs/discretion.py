@@ -8,9 +8,9 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langgraph.errors import GraphBubbleUp
 
-from deskhand.graphs.asking import ANSWER_TAG
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import DRAFT, mark_of
+from deskhand.graphs.streaming import is_checked
 from deskhand.state.errors import DeskhandError
 from deskhand.state.replies import Event
 
@@ -36,9 +36,11 @@ def shown(chunk: Any, lease: Lease) -> Iterator[Any]:
             yield "values", _without_draft(state, lease)
         case ("updates", updates):
             yield "updates", {node: _without_draft(update, lease) for node, update in updates.items()}
-        case ("messages", (message, origin)):
-            is_token = ANSWER_TAG in origin.get("tags", ()) and lease.setup.streams_tokens
-            if is_token or _kind(message, lease) not in (None, DRAFT):  # not a tool's or a middleware's own model
+        case ("messages", (message, _)):
+            if is_checked(message) or _kind(message, lease) not in (
+                None,
+                DRAFT,
+            ):  # not a tool's or a middleware's own model
                 yield chunk
         case ("custom", event):
             if isinstance(event, Mapping) and event.keys() == Event.model_fields.keys():

@@ -1,18 +1,26 @@
-"""The model's part of a reply, held against what it was given."""
+"""The model's text, held against what it was given, a sentence at a time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+
+from langchain_core.messages import AIMessage
 
 from deskhand.graphs.citations import cite
 from deskhand.graphs.figures import unsupported
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import draft, mark_of
-from deskhand.graphs.prompt import WINDOW_MESSAGES, instructions
+from deskhand.graphs.prompt import briefing, instructions
+from deskhand.graphs.window import WINDOW_MESSAGES
+from deskhand.state.claims import is_unfounded, sentences
 from deskhand.state.graph import State
 from deskhand.state.language import is_question
 from deskhand.state.replies import Source
+from deskhand.state.results import json_text
 from deskhand.state.text import say
 from deskhand.tools.search import search_knowledge_base
+
+_ACTIONS_LOOKED_AT = 50
 
 
 @dataclass(frozen=True)
@@ -22,31 +30,157 @@ class Answer:
     unsupported: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Fault:
+    sentence: str
+    why: str  # for the model
+    passage: Source | None = None  # the one that it misquotes; None if it claims a write
+
+
+class Checks:
+    """What is read from the database is read once, and only if a sentence needs it."""
+
+    def __init__(self, state: State, lease: Lease) -> None:
+        self._state, self._lease = state, lease
+        self.retrieved = [Source.model_validate(passage) for passage in state.get("passages", ())]
+
+    def load(self) -> None:
+        """Before checking on an event loop."""
+        _ = self.evidence, self._done
+
+    @cached_property
+    def found(self) -> list[Source]:
+        """By this turn's tools."""
+        return [source for source in map(self._lease.services.passage, self._state.get("searched", ())) if source]
+
+    @cached_property
+    def _earlier(self) -> list[Source]:
+        briefings = (entry.for_model or {} for entry in self._lease.transcript.entries if entry.kind == "user")
+        lists = [passages for each in briefings if isinstance(passages := each.get("passages"), list)]
+        return [Source.model_construct(**passage) for passages in lists for passage in passages]
+
+    def cited(self, text: str) -> tuple[str, list[Source]]:
+        return cite(text, self.retrieved, [*self._earlier, *self.found]) if "[" in text or "【" in text else (text, [])
+
+    def fault(self, sentence: str, text: str) -> Fault | None:
+        """`text` is all that the model has written so far: a sum may rest on amounts in other sentences."""
+        numbered, sources = self.cited(sentence)
+        if sources and not self._lease.setup.replace_unsupported and (own := unsupported(numbered, self.evidence)):
+            in_all = unsupported(self.cited(text)[0], self.evidence)
+            if figures := [figure for figure in own if figure in in_all]:
+                return Fault(sentence, f"No passage or result supports {', '.join(figures)}.", sources[0])
+        is_quoted = any(numbered.partition("[")[0].strip() in each.content for each in (*self.retrieved, *sources))
+        if is_unfounded(sentence, (), ()) and not is_quoted and is_unfounded(sentence, self._done, self._read):
+            return Fault(sentence, "It says that something was done, and no tool's result shows that.")
+        return None
+
+    def faults(self, message: AIMessage) -> list[Fault]:
+        text = str(message.text)
+        return [fault for sentence in sentences(text) if (fault := self.fault(sentence, text))]
+
+    def mended(self, message: AIMessage) -> AIMessage:
+        """With code's own words in place of each sentence that fails, and of one that was cut off."""
+        text, written = str(message.text), dict[str, None]()
+        pieces, is_cut_off = sentences(text), message.response_metadata.get("cut_off") and not message.tool_calls
+        kept = []
+        for sentence in pieces[:-1] if is_cut_off else pieces:
+            if fault := self.fault(sentence, text):
+                own = "" if message.tool_calls and not fault.passage else self._in_place_of(fault)
+                kept.append(f"\n\n{own}\n\n" if own and own not in written else "")
+                written[own] = None
+            else:
+                kept.append(sentence)
+        if not (written or is_cut_off):
+            return message
+        kept.append(f"\n\n{say('cut_off', self._lease.language)}" if is_cut_off else "")
+        text = "\n\n".join(filter(None, (part.strip() for part in "".join(kept).split("\n\n"))))
+        if not message.tool_calls:
+            return AIMessage(text, id=message.id)
+        # A provider wants its reasoning back with these calls.
+        blocks = [] if isinstance(message.content, str) else [b for b in message.content if not _is_text(b)]
+        content = [*blocks, *([{"type": "text", "text": text}] if text else [])] if blocks else text
+        return message.model_copy(update={"content": content})
+
+    def _in_place_of(self, fault: Fault) -> str:
+        """The passage itself, or what really happened."""
+        lease = self._lease
+        if fault.passage:
+            mark = self.retrieved.index(fault.passage) + 1 if fault.passage in self.retrieved else fault.passage.id
+            quote = say("quoted", lease.language, source=fault.passage.source, passage=fault.passage.content)
+            return quote.replace("[1]", f"[{mark}]", 1)
+        if any(action.ended or action.approver == "customer" for action in lease.untold()):
+            return ""  # the reply tells that already
+        for action in lease.ledger.open_of(lease.thread.user_id):
+            if action.parent is None and (action.status != "pending" or action.thread == lease.thread.key):
+                return say(
+                    "with_staff" if action.status == "pending" else "unknown", lease.language, what=action.description
+                )
+        return say("nothing_done", lease.language)
+
+    @cached_property
+    def _done(self) -> list[str]:
+        actions = self._lease.ledger.of_thread(self._lease.transcript.thread, _ACTIONS_LOOKED_AT)
+        done = (action for action in actions if action.status == "succeeded")
+        return [f"{a.function} {a.description} {json_text([a.arguments, a.result])}" for a in done]
+
+    @cached_property
+    def _read(self) -> list[str]:
+        entries = self._lease.transcript.entries
+        results = (entry.fields["content"] for entry in entries if entry.kind == "result")
+        said = (entry.text_for_model for entry in entries if entry.kind == "staff")
+        return [*(result for result in results if result.startswith('{"status":"success"')), *said]
+
+    @cached_property
+    def evidence(self) -> list[str]:
+        return [*self._evidence()]
+
+    def _evidence(self) -> Iterator[str]:
+        state, lease = self._state, self._lease
+        for passage in (*self.retrieved, *self.found, *reversed(self._earlier)):
+            yield f"{passage.source}\n{passage.section or ''}\n{passage.page or ''}\n{passage.content}"
+        just_recorded = [entry.message for entry in lease.transcript.after(state["position"]["seq"])]
+        for age, message in enumerate(reversed([*state["messages"], *just_recorded])):
+            kind = mark_of(message, lease.transcript.thread).get("kind")
+            if message.type == "system" or (message.type != "ai" and age < 2 * WINDOW_MESSAGES):
+                yield message.text.replace("\\n", " ")
+            elif kind in ("answer", "note", "staff") and age < 2 * WINDOW_MESSAGES:
+                yield "" if "unsupported" in message.response_metadata else message.text
+        yield json_text([{**briefing(state, lease), "passages": None}, lease.thread.memory.get("customer_said")])
+        yield " ".join(value for name, values in lease.thread.memory.items() if "ids" in name for value in values)
+        yield instructions(lease)
+        for tool in lease.setup.tools.values():
+            yield tool.description
+
+
+def _is_text(block: object) -> bool:
+    return not isinstance(block, dict) or block.get("type") == "text"
+
+
 def model_answer(state: State, lease: Lease, waiting: bool) -> Answer:
-    rounds = lease.transcript.this_turn("calls")
-    if waiting:  # what the model wrote beside its calls, once
-        is_told = not rounds or any(entry.kind in ("ask", "aside") for entry in lease.transcript.after(rounds[-1].seq))
-        text = "" if is_told else rounds[-1].text_for_model
-    else:
-        text = str(proposed.text) if (proposed := draft(state)) and not proposed.tool_calls else ""
-    if not text:
-        return Answer()
-    retrieved = [Source.model_validate(passage) for passage in state.get("passages", ())]
-    found = [source for source in map(lease.services.passage, state.get("searched", ())) if source]
-    text, sources = cite(text, retrieved, found)
+    """What the model wrote in this turn that the customer has not read: beside its calls, and at the end."""
+    checks, transcript = Checks(state, lease), lease.transcript
+    rounds = transcript.this_turn("calls")
+    told = max((entry.seq for entry in transcript.this_turn("ask", "aside")), default=0)
+    texts = [entry.text_for_model.strip() for entry in rounds if entry.seq > told]
+    if not waiting and (proposed := draft(state)) and not proposed.tool_calls:
+        is_checked = mark_of(proposed, transcript.thread).get("checked")  # not if it was edited since
+        last = str((proposed if is_checked else checks.mended(proposed)).text)
+        texts = [*(text for text in texts if text not in last), last]
+    text, sources = checks.cited("\n\n".join(dict.fromkeys(filter(None, texts))))
     if not (text := text.strip()):
         return Answer()
     if not sources and not waiting:
         # With no marks, show all that the model had to go on, unless it answered from other tools.
         from_documents = all(call.name == search_knowledge_base.name for entry in rounds for call in entry.calls)
-        had = [*retrieved, *found] if from_documents else [source for source in found if source not in retrieved]
+        known = {source.id for source in checks.retrieved}
+        had = [*checks.retrieved, *checks.found] if from_documents else [s for s in checks.found if s.id not in known]
         sources = list({source.id: source for source in had}.values())
 
-    figures = unsupported(text, _evidence(state, lease, [*retrieved, *found]))
+    figures = unsupported(text, checks.evidence) if any(map(str.isdigit, text)) else []
     if not (figures and lease.setup.replace_unsupported):
         return Answer(text, sources, figures)
     if not sources:
-        return Answer("" if waiting else say("unsure", lease.language), [], figures)
+        return Answer("" if waiting else lease.with_an_offer("unsure"), [], figures)
     quote = say("quoted", lease.language, source=sources[0].source, passage=sources[0].content)
     return Answer(quote, sources[:1], figures)
 
@@ -59,19 +193,3 @@ def lacked_documents(state: State, lease: Lease) -> bool:
     if called:
         return called == {search_knowledge_base.name}
     return is_question(lease.transcript.this_turn("user")[0].fields["content"])
-
-
-def _evidence(state: State, lease: Lease, passages: list[Source]) -> Iterator[str]:
-    for passage in passages:
-        yield f"{passage.source}\n{passage.section or ''}\n{passage.page or ''}\n{passage.content}"
-    just_recorded = [entry.message for entry in lease.transcript.after(state["position"]["seq"])]
-    for age, message in enumerate(reversed([*state["messages"], *just_recorded])):
-        kind = mark_of(message, lease.transcript.thread).get("kind")
-        if message.type == "system" or (message.type != "ai" and age < 2 * WINDOW_MESSAGES):
-            yield message.text.replace("\\n", " ")
-        # An earlier answer that passed stands in for its passages, which the state no longer has.
-        elif kind in ("answer", "note", "staff") and age < 2 * WINDOW_MESSAGES:
-            yield "" if "unsupported" in message.response_metadata else message.text
-    yield instructions(lease)
-    for tool in lease.setup.tools.values():
-        yield tool.description

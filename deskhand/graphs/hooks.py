@@ -21,10 +21,9 @@ from pydantic_core import to_jsonable_python
 from deskhand import workers
 from deskhand.checkpoints.threads import save_thread
 from deskhand.checkpoints.transcript import Call
-from deskhand.graphs.asking import ask, drafted
+from deskhand.graphs.asking import Ask, ask, drafting, drive
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import ADDED, DRAFT, applied, changes, draft, mark_of, marked
-from deskhand.graphs.prompt import prompt
 from deskhand.models.call import ModelCaller
 from deskhand.state.errors import InputError, StorageError
 from deskhand.state.graph import State, Update
@@ -115,8 +114,9 @@ def around_model(state: State, runtime: Runtime[Lease]) -> Update:
         if jump in ("end", "tools"):
             outcome = _ended(hooks, jump)
             break
-        proposed = drafted(hooks.state, lease, _wrapped_model(hooks))
+        proposed = drive(drafting(hooks.state, lease), partial(_wrapped_model, hooks))
         if "error" in proposed:
+            outcome = proposed
             break
         hooks.take(proposed)
         if (jump := hooks.run("after_model")) != "model":
@@ -226,7 +226,7 @@ def _ended(hooks: _Changes, jump: str | None) -> Update:
     return {"messages": hooks.update["messages"]} if "messages" in hooks.update else {}
 
 
-def _wrapped_model(hooks: _Changes) -> AIMessage:
+def _wrapped_model(hooks: _Changes, asked: Ask) -> AIMessage:
     from langchain.agents.middleware import ModelRequest, ModelResponse
 
     lease, setup = hooks.lease, hooks.lease.setup
@@ -241,14 +241,14 @@ def _wrapped_model(hooks: _Changes) -> AIMessage:
         if settings or request.model is not setup.middleware.model or request.tools != offered:
             model = ModelCaller(request.model, [_spec(tool, specs) for tool in request.tools], **settings)
         system = [request.system_message] if request.system_message else []
-        return ModelResponse([ask(lease, model, [*system, *request.messages])])
+        return ModelResponse([ask(lease, model, Ask([*system, *request.messages], asked.config))])
 
     def unwrapped(response: Any) -> Any:
         hooks.take(getattr(response, "command", None))
         response = getattr(response, "model_response", response)
         return ModelResponse([response]) if isinstance(response, AIMessage) else response
 
-    system, *messages = prompt(hooks.state, lease)
+    system, *messages = asked.messages
     request: ModelRequest[Any] = ModelRequest(
         model=setup.middleware.model,
         messages=messages,  # type: ignore[arg-type]

@@ -7,6 +7,7 @@ import asyncio
 import math
 import threading
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -31,6 +32,7 @@ from deskhand.state.graph import State, Update
 from deskhand.state.language import Language
 from deskhand.state.privacy import as_state
 from deskhand.state.replies import ActionStatus, Event, EventType
+from deskhand.state.text import say
 from deskhand.tools.context import ToolContext
 from deskhand.tools.execute import Executor
 
@@ -69,6 +71,7 @@ class Hold:
         self._setup, self._thread, self._lock = setup, thread, ExitStack()
         self.session = self._lock.enter_context(setup.database.hold(thread, timeout))
         self.write_stream: Callable[[Any], None] | None = None  # of the node that works now
+        self.usage: Counter[str] = Counter()
         self.has_events = self.has_notices = self.has_worked = False
         self._claimed: frozenset[str] = frozenset()
         self._users, self._counting = 1, threading.Lock()
@@ -140,14 +143,15 @@ class Lease:
                 thread = Thread(setup.name, thread_id, user_id or setup.default_user or f"guest-{uuid.uuid4().hex}")
             if user_id not in (None, thread.user_id):
                 raise NotOwnerError(f"Thread {thread_id!r} belongs to another user. Use another thread id.")
-            services = Services(setup, hold.session, thread.key)
+            transcript = Transcript.load(hold.session, thread.key, thread.memory.get("turn", 0))
+            services = Services(setup, hold.session, transcript)
             lease = cls(
                 setup=setup,
                 request=request,
                 hold=hold,
                 session=hold.session,
                 thread=thread,
-                transcript=Transcript.load(hold.session, thread.key),
+                transcript=transcript,
                 ledger=Ledger(hold.session, setup.name),
                 services=services,
                 ctx=ToolContext(thread.user_id, thread_id, thread.context, "", thread.language, services),
@@ -187,6 +191,11 @@ class Lease:
     @property
     def executor(self) -> Executor:
         return Executor(self.ledger, self.ctx, self.request.loop)
+
+    def with_an_offer(self, sentence: str) -> str:
+        """Of a person, if this desk can bring one in."""
+        offer = f" {say('offer_person', self.language)}" if self.setup.can_hand_off else ""
+        return say(sentence, self.language) + offer
 
     def untold(self) -> list[Action]:
         """The ledger's rows that this thread is not done with. A rehearsal has none."""

@@ -9,14 +9,15 @@ from deskhand.checkpoints.conversation import keep_passages, record_unanswered
 from deskhand.checkpoints.ledger import Action
 from deskhand.checkpoints.related import approval_of
 from deskhand.checkpoints.threads import record_reply
+from deskhand.checkpoints.transcript import Kind, fields_of
 from deskhand.graphs.grounding import Answer, lacked_documents, model_answer
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import draft
 from deskhand.state.errors import ModelError, StorageError
 from deskhand.state.graph import State
-from deskhand.state.language import Language
+from deskhand.state.language import Language, asks_something
 from deskhand.state.privacy import as_state, without_cause
-from deskhand.state.replies import Approval, ExecutedAction, Reply
+from deskhand.state.replies import Approval, ExecutedAction, Reply, Usage
 from deskhand.state.results import Result, json_text
 from deskhand.state.text import say
 
@@ -29,7 +30,12 @@ def conclude(state: State, lease: Lease) -> dict[str, Any]:
     answering = not waiting and transcript.awaits_answer() and not for_a_person
     ended, pending = [action for action in lease.untold() if action.ended], lease.pending()
     open_ones = [approval_of(lease.ledger, action, language) for action in pending]
-    of_this_turn = [each for each, action in zip(open_ones, pending, strict=True) if action.turn == transcript.turn]
+    # The customer's own confirmations are shown under every reply, until they are decided.
+    shown = [
+        each
+        for each, action in zip(open_ones, pending, strict=True)
+        if (action.approver == "customer" and not for_a_person) or (waiting and action.turn == transcript.turn)
+    ]
     error = state.get("error") if answering else None
 
     answer = model_answer(state, lease, waiting) if waiting or answering else Answer()
@@ -39,17 +45,24 @@ def conclude(state: State, lease: Lease) -> dict[str, Any]:
         of_turn = lease.ledger.of_turn(lease.thread.key, transcript.turn)
         told += [_outcome(a, language) for a in of_turn if a.told and a.approver is None and a.status == "succeeded"]
     if answering:
-        direct = [*(each for each in _standing_of_repeats(lease) if each not in told), *direct_answers(lease).texts]
-        told += [*direct, answer.text or _in_place_of_text(lease, error, has_told=bool(ended or pending or direct))]
+        confirming = [say("confirm", language, what=action.description) for action in pending]
+        direct = [
+            *(each for each in _standing_of_repeats(lease) if each not in (*told, *confirming)),
+            *direct_answers(lease).texts,
+        ]
+        told += [
+            *direct,
+            answer.text or _in_place_of_text(state, lease, error, has_told=bool(ended or pending or direct)),
+        ]
         told += [say("rehearsal", language)] if lease.rehearsal else []
-    stored = _joined(told) or (_joined(_prompts(open_ones, language)) if answering else "")
-    asking = _joined(_prompts(of_this_turn, language)) if waiting else ""
-    if waiting:
-        response = _joined([stored, answer.text, asking])
-    elif for_a_person:  # the caller gets a sentence, but the conversation does not: the assistant is quiet
-        response = stored or say("with_a_person", language)
-    else:
-        response = stored or _joined(_prompts(open_ones, language)) or _last_words(lease)
+    stored, asking = _joined(told), _joined(_prompts(shown, language))
+    asks = {"asks": [each.id for each in shown], "alone": not asks_something(answer.text)} if shown else {}
+    if answering and not stored:  # the turn must end with some words
+        stored, asking = _joined(_prompts(open_ones, language)), ""
+    response = _joined([stored, answer.text if waiting else "", asking])
+    if for_a_person:  # the caller gets a sentence, but the conversation does not: the assistant is quiet
+        response = response or say("with_a_person", language)
+    response = response or _joined(_prompts(open_ones, language)) or _last_words(lease)
 
     status: Literal["done", "waiting", "handed_off", "error"] = (
         "waiting" if waiting else "error" if error else "handed_off" if lease.thread.handed_off else "done"
@@ -66,18 +79,23 @@ def conclude(state: State, lease: Lease) -> dict[str, Any]:
         error=error or refusal.get("error"),
         error_detail=refusal.get("detail"),
         rehearsal=lease.rehearsal,
+        usage=Usage(**lease.hold.usage),
     )
     with lease.session.transaction():
         if answering and lacked_documents(state, lease):
             record_unanswered(lease.session, lease.thread, transcript.turn)
         if stored:
             proposed = draft(state) if answering else None
-            fields = _message(lease, stored, answer if answering else Answer(), ended)
-            transcript.append("answer" if answering else "note", fields, message_id=proposed.id if proposed else None)
+            fields = _message(lease, stored, answer if answering else Answer(), ended, {} if asking else asks)
+            # A provider's reasoning and signatures must go back to it with the text that they came with.
+            has_own_fields = proposed and (proposed.additional_kwargs or not isinstance(proposed.content, str))
+            as_written = fields_of(proposed) if proposed and has_own_fields and not answer.unsupported else None
+            kind: Kind = "answer" if answering else "note"
+            transcript.append(kind, fields, message_id=proposed.id if proposed else None, for_model=as_written)
         if waiting and answer.text:
-            transcript.append("aside", _message(lease, answer.text, answer, []))
-        if asking and (transcript.entries[-1].kind, transcript.entries[-1].fields["content"]) != ("ask", asking):
-            transcript.append("ask", {"content": asking})
+            transcript.append("aside", _message(lease, answer.text, answer, [], {}))
+        if asking and transcript.entries[-1].fields != (ask := {"content": asking, "response_metadata": asks}):
+            transcript.append("ask", ask)
         for action in ended:
             lease.ledger.update(action, told=True)
         record_reply(lease.session, lease.thread.key, transcript.turn, reply)
@@ -130,22 +148,24 @@ def _verbatim(lease: Lease, function: str, result: Result | str | None) -> str:
     return "" if data is None else data if isinstance(data, str) else json_text(data)
 
 
-def _message(lease: Lease, text: str, answer: Answer, ended: list[Action]) -> dict[str, Any]:
+def _message(lease: Lease, text: str, answer: Answer, ended: list[Action], asks: dict[str, Any]) -> dict[str, Any]:
     marks = {
         "unsupported": answer.unsupported,
         "citations": keep_passages(lease.session, lease.thread.key, answer.sources),
         "receipts": [action.id for action in ended if action.approver and action.status == "succeeded"],
     }
-    marks = {name: values for name, values in marks.items() if values}
+    marks = {name: values for name, values in marks.items() if values} | asks
     return {"content": text, "response_metadata": marks} if marks else {"content": text}
 
 
-def _in_place_of_text(lease: Lease, error: str | None, has_told: bool) -> str:
+def _in_place_of_text(state: State, lease: Lease, error: str | None, has_told: bool) -> str:
     if lease.thread.handed_off:
         return say("handed_off", lease.language)
+    if state.get("circumstances", {}).get("withheld"):
+        return say("filtered", lease.language)
     if error:
         return say(error if error == "max_iterations_reached" else "cannot_answer", lease.language)
-    return "" if has_told else say("empty_reply", lease.language)
+    return "" if has_told else lease.with_an_offer("empty_reply")
 
 
 def _outcome(action: Action, language: Language) -> str:

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from langchain_core.messages import AnyMessage
 from langgraph.runtime import Runtime
 
+from deskhand.checkpoints.ledger import Action
 from deskhand.checkpoints.threads import record_request, save_thread
 from deskhand.graphs import approvals
 from deskhand.graphs.checking import check_again
 from deskhand.graphs.hooks import before_turn, record_rewrites
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import mark_of, new_messages
+from deskhand.graphs.prompt import circumstances
 from deskhand.graphs.searching import find_passages
 from deskhand.state.graph import DecisionReport, State, Update
 from deskhand.state.language import detect_language, stated_language, yes_or_no
@@ -27,7 +29,7 @@ def retrieve(state: State, runtime: Runtime[Lease]) -> Update:
     lease, messages = lease.seeing({**state, **update}), state["messages"]  # type: ignore[typeddict-item]
 
     if new and not update["decisions"]:
-        update |= {"passages": [], "searched": []}
+        update |= {"passages": [], "searched": [], "circumstances": {}}
         update |= before_turn({**state, **update}, runtime.override(context=lease), new)  # type: ignore[typeddict-item]
         messages = update.pop("messages", messages)
         _record(lease, new, state["messages"], messages)
@@ -36,9 +38,9 @@ def retrieve(state: State, runtime: Runtime[Lease]) -> Update:
     if new:
         check_again(lease)
 
-    has_passages = update.get("passages", state.get("passages"))
-    if lease.transcript.awaits_answer() and not (has_passages or lease.thread.handed_off):
-        update |= find_passages(lease, messages)
+    is_briefed = update.get("circumstances", state.get("circumstances")) and not lease.rehearsal
+    if lease.transcript.awaits_answer() and not (is_briefed or lease.thread.handed_off):
+        update |= {"circumstances": circumstances(lease), **find_passages(lease, messages)}
     return {**update, **lease.recorded(state, messages, keep_draft=True)}
 
 
@@ -58,8 +60,7 @@ def _decisions(lease: Lease, new: Sequence[AnyMessage]) -> list[DecisionReport]:
     if lease.request.resume is not None:
         return [{"status": "received"}]
     asked = [action for action in lease.pending() if action.approver == "customer"]
-    # Once a person has written, a "yes" may be the answer to their question.
-    yes = yes_or_no(new[0].text) if len(new) == len(asked) == 1 and not lease.transcript.this_turn("staff") else None
+    yes = yes_or_no(new[0].text) if len(new) == len(asked) == 1 else None
     if yes is None:
         return []
     report: DecisionReport = {
@@ -67,9 +68,20 @@ def _decisions(lease: Lease, new: Sequence[AnyMessage]) -> list[DecisionReport]:
         "type": "approve" if yes else "reject",
         "message_id": str(new[0].id),
     }
-    # A word that was typed before the request was shown decides nothing, and the request is shown again.
-    shown_at = max((entry.seq for entry in lease.transcript.this_turn("ask", "calls")), default=0)
-    return [{**report, "id": asked[0].id} if shown_at <= lease.request.seen else report]
+    return [{**report, "id": asked[0].id} if _was_asked_alone(lease, asked[0]) else report]
+
+
+def _was_asked_alone(lease: Lease, action: Action) -> bool:
+    """If not, the customer's word may answer something else. It decides nothing, and the request is shown again."""
+    for entry in reversed(lease.transcript.entries):
+        marks = entry.fields.get("response_metadata", {})
+        if entry.kind == "staff" or (entry.kind == "user" and entry.seq > action.turn):
+            return False
+        if "asks" in marks:
+            return bool(marks["asks"] == [action.id] and marks["alone"] and entry.seq <= lease.request.seen)
+        if entry.kind == "calls":  # the run that opened it was cut off, or is of a release that kept no `ask`
+            return action.identity is None and entry.seq <= lease.request.seen
+    return False
 
 
 def _after_the_last_recorded(state: State, lease: Lease) -> list[AnyMessage]:
@@ -80,9 +92,7 @@ def _after_the_last_recorded(state: State, lease: Lease) -> list[AnyMessage]:
 
 
 def _record(lease: Lease, new: Sequence[AnyMessage], sent: list[AnyMessage], rewritten: list[AnyMessage]) -> None:
-    """A confirmation that the customer passed over is withdrawn."""
-    passed_over = [action for action in lease.pending() if action.approver == "customer"]
-    with lease.session.transaction(durable=bool(passed_over)):
+    with lease.session.transaction():
         lease.thread.busy = True
         save_thread(lease.session, lease.thread)
         for message in new:
@@ -90,5 +100,3 @@ def _record(lease: Lease, new: Sequence[AnyMessage], sent: list[AnyMessage], rew
         record_rewrites(lease, sent, rewritten)
         if lease.request.key:
             record_request(lease.session, lease.thread.key, lease.request.key, lease.transcript.turn)
-        for action in passed_over:
-            (approvals.expire if action.overdue else approvals.withdraw)(lease, action)

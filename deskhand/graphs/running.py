@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
-from langchain_core.messages import AIMessageChunk, HumanMessage
+from langchain_core.messages import HumanMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.types import StateSnapshot
@@ -18,11 +18,11 @@ from deskhand.checkpoints.conversation import passage_key
 from deskhand.checkpoints.threads import find_request
 from deskhand.checkpoints.traces import last_cause, run_span
 from deskhand.graphs.approvals import find_action, not_found, open_to
-from deskhand.graphs.asking import ANSWER_TAG
 from deskhand.graphs.decisions import Decision, EditedAction, Resume
 from deskhand.graphs.lease import Lease, Request
 from deskhand.graphs.locked import LockedGraph, taken
 from deskhand.graphs.setup import Setup
+from deskhand.graphs.streaming import is_checked
 from deskhand.state.errors import ApprovalError, InputError
 from deskhand.state.limits import checked_context, checked_id, checked_message
 from deskhand.state.replies import Event, Reply
@@ -131,6 +131,7 @@ class Running:
         self._input = {"messages": [message] if message else []}
         self._config = _own_config(config or {}, lease.thread.thread_id)
         self._reply: dict[str, Any] | None = None
+        self._speaking: str | None = None  # the id of the message that is being streamed
         self._refusal: ApprovalError | None = None
         tokens = lease.request.listener and lease.setup.streams_tokens
         self._options = graph.saving(lease, {"stream_mode": ["updates", "messages"] if tokens else ["updates"]})
@@ -177,10 +178,11 @@ class Running:
 
     def _read(self, mode: str, chunk: Any) -> None:
         if mode == "messages":
-            message, origin = chunk
-            if isinstance(message, AIMessageChunk) and message.text and ANSWER_TAG in origin.get("tags", ()):
+            message, _ = chunk
+            if is_checked(message) and message.text:
+                gap, self._speaking = "\n\n" if self._speaking not in (None, message.id) else "", message.id
                 assert self._lease.request.listener
-                token = Event(type="token", thread_id=self._lease.thread.thread_id, text=str(message.text))
+                token = Event(type="token", thread_id=self._lease.thread.thread_id, text=gap + message.text)
                 self._lease.request.listener(token)
             return
         for update in chunk.values():

@@ -7,6 +7,7 @@ from typing import Any
 from deskhand.checkpoints.conversation import conversation_until, keep_passages, passage_key, read_passage
 from deskhand.checkpoints.database import Session
 from deskhand.checkpoints.ledger import Action, Ledger
+from deskhand.checkpoints.transcript import Transcript
 from deskhand.graphs.setup import Setup
 from deskhand.knowledge.audience import audiences_of, search_as
 from deskhand.knowledge.filters import narrowed
@@ -24,8 +25,8 @@ _MESSAGES = 50
 
 
 class Services:
-    def __init__(self, setup: Setup, session: Session, thread: str) -> None:
-        self._setup, self._session, self._thread = setup, session, thread
+    def __init__(self, setup: Setup, session: Session, transcript: Transcript) -> None:
+        self._setup, self._session, self._transcript, self._thread = setup, session, transcript, transcript.thread
         self._ledger = Ledger(session, setup.name)
         self._found: dict[str, Source] = {}  # by every search of this run, by key
         self._kept: set[str] = set()
@@ -69,6 +70,8 @@ class Services:
             arguments
             for action in self._ledger.in_flight(function, json_text(next(iter(wanted.values()))) if wanted else "")
             if action.id != ctx.idempotency_key
+            # A new request is judged without the confirmation that it would replace.
+            and not (own is None and action.is_replaced_in(self._thread, self._transcript.turn))
             and not (own and action.number > own.number and (action.status, action.approver) == ("pending", "staff"))
             for arguments in self._writes_of(action, function)
             if wanted.items() <= arguments.items()

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from deskhand.checkpoints.database import Database
@@ -13,6 +14,7 @@ from deskhand.models.call import ModelCaller
 from deskhand.state.replies import Event
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import Tool
+from deskhand.tools.withdraw import WITHDRAW
 from deskhand.tools.workflow import Workflow
 
 
@@ -45,3 +47,11 @@ class Setup:
     def streams_tokens(self) -> bool:
         """Not where they would show the customer a text that may then be replaced or redacted."""
         return not (self.replace_unsupported or self.middleware.transformers)
+
+    @cached_property
+    def has_approvals(self) -> bool:
+        return WITHDRAW.name in self.tools
+
+    @cached_property
+    def can_hand_off(self) -> bool:
+        return any(isinstance(tool, Workflow) and tool.hands_off for tool in self.tools.values())

@@ -174,12 +174,19 @@ def _caught_up(state: State, lease: Lease, messages: list[AnyMessage], seen: int
             name: value for name, value in lease.thread.for_middleware.items() if name in lease.setup.middleware.kept
         }
     if "position" not in state or state["position"]["turn"] != transcript.turn or state.get("rehearsal"):
-        values |= {"passages": [], "searched": [], "error": None}
+        values |= {"searched": [], "error": None, **_as_briefed(transcript)}
     return values | {
         "user_id": lease.thread.user_id,
         "context": lease.thread.context,
         "language": lease.thread.language,
     }
+
+
+def _as_briefed(transcript: Transcript) -> Update:
+    """What the model was told at the start of the turn, if it has been asked."""
+    briefing = next((dict(entry.for_model or {}) for entry in transcript.this_turn("user")), {})
+    passages = briefing.pop("passages", [])
+    return {"passages": passages if isinstance(passages, list) else [], "circumstances": briefing}
 
 
 def _differs(message: AnyMessage, transcript: Transcript) -> bool:

@@ -70,6 +70,7 @@ class Output(Input, total=False):
 
 class State(Output, total=False):
     searched: list[str]  # keys of the passages that tools found
+    circumstances: dict[str, Any]  # what the model is told beside the passages, as it stood when the turn began
     position: Position
     from_host: list[str]  # ids of what others said after the customer's message, before this graph ran
     prepared: bool  # `before_model` hooks have run for the next model call

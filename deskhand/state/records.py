@@ -61,4 +61,5 @@ class Trace(BaseModel):
     error: str | None = None
     cause: str | None = None  # of a model's or a search's failure
     input_tokens: int | None = None
+    cached_tokens: int | None = None
     output_tokens: int | None = None

@@ -66,6 +66,14 @@ class ExecutedAction(BaseModel):
     result: dict[str, Any]
 
 
+class Usage(BaseModel):
+    """The model's tokens during one request. `cached_tokens` are among the `input_tokens`."""
+
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+
+
 class Reply(BaseModel):
     """The answer to a message or a decision. A mark `[n]` in `response` cites `sources[n - 1]`."""
 
@@ -79,6 +87,7 @@ class Reply(BaseModel):
     error: str | None = None
     error_detail: str | None = None
     rehearsal: bool = False
+    usage: Usage = Field(default_factory=Usage)
 
     def _repr_html_(self) -> str:
         return reply_html(self)

@@ -1,9 +1,12 @@
 """What a tool and its hooks know of the request."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from datetime import date, datetime
 from typing import Any, Protocol
+from zoneinfo import ZoneInfo
 
 from deskhand.state.errors import InputError
 from deskhand.state.language import Language
@@ -31,6 +34,13 @@ class ToolContext:
     idempotency_key: str = ""
     language: Language = "en"
     _services: Services | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def today(self) -> date:
+        """Where the customer is, by `context["timezone"]`; without a known one, where this process is."""
+        with suppress(KeyError, ValueError, TypeError, OSError):
+            return datetime.now(ZoneInfo(self.context["timezone"])).date()
+        return date.today()
 
     def search(self, query: str, top_k: int = 5, filters: Mapping[str, Any] | None = None) -> list[Source]:
         """Relevant passages, within the assistant's `knowledge_filter`. The reply may cite them."""

@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import logging
+import re
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -41,8 +42,30 @@ def strictest(*approvers: Approver | None) -> Approver | None:
 
 
 def plain_description(name: str, arguments: Arguments) -> str:
-    shown = ", ".join(f"{key}: {json_text(value)}" for key, value in as_json(arguments).items() if value is not None)
-    return f"{name} ({shown})" if shown else name
+    """For a tool with no `describe`."""
+    shown = _fields(as_json(arguments), "; ")
+    return f"{_words(name).capitalize()} ({shown})" if shown else _words(name).capitalize()
+
+
+def _fields(values: dict[str, Any], separator: str) -> str:
+    return separator.join(f"{_words(key)}: {_readable(value)}" for key, value in values.items() if value is not None)
+
+
+def _readable(value: Any) -> str:
+    """A text is quoted where it could pass for more than one value."""
+    if isinstance(value, dict):
+        return f"({_fields(value, ', ')})"
+    if isinstance(value, list):
+        return ", ".join(f"({_readable(item)})" if isinstance(item, list) else _readable(item) for item in value) or "-"
+    return (
+        value
+        if isinstance(value, str) and re.fullmatch(r'[^\s,;:()"]([^\n,;:()"]*[^\s,;:()"])?', value)
+        else json_text(value)
+    )
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ") if re.fullmatch(r"[\w-]+", name) else json_text(name)
 
 
 def _may_mend(tool: Tool, last: Attempt) -> bool:
@@ -119,8 +142,8 @@ class Executor:
 
     def _in_doubt(self, action: Action) -> Result:
         # A step's arguments are not the customer's to read, and with no `describe` its description lists them.
-        is_plain = action.parent and action.description.startswith(f"{action.function} (")
-        what = action.function if is_plain else action.description
+        name = plain_description(action.function, {})
+        what = name if action.parent and action.description.startswith(f"{name} (") else action.description
         return failure("unknown", say("unknown", self.ctx.language, what=what))
 
     def check_authority(self, action: Action, wanted: Approver | None) -> None:

@@ -4,13 +4,13 @@ from decimal import Decimal
 from typing import Annotated, Literal
 
 import pytest
+from deskhand.models.passages import quote_passages, read_passages
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.tools import tool as langchain_tool
 from pydantic import BaseModel, Field
 
 from benchmarks.offline.run import measure
 from deskhand.models.offline import OfflineModel
-from deskhand.models.passages import quote_passages, read_passages
 from deskhand.state.replies import Source
 from deskhand.tools.declare import tool
 

@@ -1,18 +1,16 @@
 """The offline model, as a LangChain chat model."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.callbacks import CallbackManagerForLLMRun
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import BaseMessage, SystemMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.utils.function_calling import convert_to_openai_function
 
+from deskhand.models.briefing import read_briefings
 from deskhand.models.offline.dialogue import next_message
-from deskhand.models.passages import read_passages
-from deskhand.state.language import Language, detect_language
 from deskhand.state.specs import ToolSpec
 
 # Its passages for the latest message are already in the system message.
@@ -26,12 +24,6 @@ def _spec(tool: Any) -> ToolSpec:
     return ToolSpec(function["name"], function.get("description", ""), function.get("parameters", {}), False)
 
 
-def _language(system: str, window: Sequence[BaseMessage]) -> Language:
-    if told := re.findall(r"(?m)^Reply in (English|French)\.", system):
-        return "fr" if told[-1] == "French" else "en"
-    return detect_language(" ".join(m.text for m in window[-5:] if isinstance(m, HumanMessage)))
-
-
 class OfflineModel(BaseChatModel):
     """Calls the tool whose name, description and examples fit the request, or quotes a passage."""
 
@@ -43,7 +35,9 @@ class OfflineModel(BaseChatModel):
 
     def bind_tools(self, tools: Sequence[Any], *, tool_choice: str | None = None, **kwargs: Any) -> "OfflineModel":
         specs = () if tool_choice == "none" else map(_spec, tools)
-        return self.model_copy(update={"tools": tuple(spec for spec in specs if spec.name != _SEARCH)})
+        return self.model_copy(
+            update={"tools": tuple(spec for spec in specs if spec.name not in (_SEARCH, "withdraw_request"))}
+        )
 
     def _generate(
         self,
@@ -52,7 +46,7 @@ class OfflineModel(BaseChatModel):
         run_manager: CallbackManagerForLLMRun | None = None,
         **kwargs: Any,
     ) -> ChatResult:
-        system = "\n".join(message.text for message in messages if isinstance(message, SystemMessage))
-        window = [message for message in messages if not isinstance(message, SystemMessage)]
-        message = next_message(self.tools, window, read_passages(system), _language(system, window))
+        rest, briefing = read_briefings(messages)
+        window = [message for message in rest if not isinstance(message, SystemMessage)]
+        message = next_message(self.tools, window, briefing.passages, "fr" if briefing.language == "fr" else "en")
         return ChatResult(generations=[ChatGeneration(message=message)])
