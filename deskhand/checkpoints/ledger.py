@@ -176,8 +176,10 @@ class Ledger:
         return int(self._session.rows(sql, action.id)[0]["n"])
 
     def last_moved_at(self, action: Action) -> float:
-        """With its steps, if it is a workflow."""
-        return max((entry.at.timestamp() for entry in self.trail(action)), default=action.created_at)
+        """When a person last decided on it, or a step of it was last sent or waited for. A late finding is none."""
+        decided = [entry.at.timestamp() for entry in self.trail(action) if entry.by]
+        sent = [at for step in self.steps(action) for at in (step.last_sent_at, step.check_at) if at]
+        return max([action.created_at, *decided, *sent])
 
     def get(self, action_id: str) -> Action | None:
         return next(iter(self._select("WHERE id = ? AND desk = ?", action_id, self._desk)), None)

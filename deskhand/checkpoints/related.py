@@ -1,6 +1,7 @@
 """Which of a user's actions ask for the same thing, or act on the same subject.
 
-A row's `identity` has, for each tool that it covers, the names of its `subject` and of its `free_text`.
+A row's `identity` has, for each tool that it covers, the names of its `subject`, its `free_text`, and its
+`texts`: the arguments that hold no number, so that "1.1" and "1.10" differ.
 """
 
 import re
@@ -17,6 +18,8 @@ from deskhand.state.replies import Approval
 from deskhand.state.text import say
 from deskhand.state.visible import without_hidden
 
+Write = tuple[str, dict[str, Any]]
+
 MOST_RELATED = 10
 _IN_THE_SENTENCE = 3
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?")
@@ -31,7 +34,18 @@ def under_way(ledger: Ledger, wanted: Action) -> Action | None:
 
 
 def is_same(wanted: Action, other: Action) -> bool:
-    return _matches(wanted, other, by_subject=False)
+    """Two requests to one tool or workflow are compared whole. Otherwise `other` must cover each approved write."""
+    ours, theirs = [*_writes(wanted)], [*_writes(other)]
+    if wanted.function == other.function:
+        return _equal(wanted, ours[0], theirs[0])
+    if wanted.plan and other.parent:  # its workflow speaks for it
+        return False
+    if wanted.plan and other.plan:
+        shared = wanted.arguments.keys() & other.arguments.keys()
+        inputs = [(wanted.function, {name: each.arguments[name] for name in shared}) for each in (wanted, other)]
+        if not _equal(wanted, *inputs):
+            return False
+    return all(any(_equal(wanted, write, each) for each in theirs) for write in ours[1:] or ours)
 
 
 def approval_of(ledger: Ledger, action: Action, language: Language | None = None) -> Approval:
@@ -55,7 +69,7 @@ def _related(ledger: Ledger, action: Action) -> list[Action]:
     found: dict[str, Action] = {}
     for other in (*ledger.open_of(action.user_id), *ledger.succeeded_of(action.user_id, functions)):
         family = other.parent or other.id
-        if family not in (action.parent, action.id, *found) and _matches(action, other, by_subject=True):
+        if family not in (action.parent, action.id, *found) and _is_related(action, other):
             whole = ledger.get(other.parent) if other.parent else None
             found[family] = replace(whole, status=other.status, result=None) if whole else other
             if len(found) == MOST_RELATED:
@@ -69,29 +83,34 @@ def _note(other: Action, language: Language) -> str:
     return say(key, language, what=other.approval().description, day=day)
 
 
-def _matches(action: Action, other: Action, by_subject: bool) -> bool:
-    for function, ours in _writes(action):
-        names = (action.identity or {}).get(function, {})
-        for theirs in (arguments for name, arguments in _writes(other) if name == function):
-            compared = (by_subject and names.get("subject")) or {*ours, *theirs} - {*names.get("free_text", ())}
-            if all(_plain(ours.get(name)) == _plain(theirs.get(name)) for name in compared):
-                return True
-    return False
+def _is_related(action: Action, other: Action) -> bool:
+    return any(_equal(action, ours, theirs, by_subject=True) for ours in _writes(action) for theirs in _writes(other))
 
 
-def _writes(action: Action) -> Iterator[tuple[str, dict[str, Any]]]:
+def _equal(action: Action, ours: Write, theirs: Write, *, by_subject: bool = False) -> bool:
+    if ours[0] != theirs[0]:
+        return False
+    names = (action.identity or {}).get(ours[0], {})
+    compared = (by_subject and names.get("subject")) or {*ours[1], *theirs[1]} - {*names.get("free_text", ())}
+    texts = names.get("texts", ())
+    return all(
+        _plain(ours[1].get(name), name in texts) == _plain(theirs[1].get(name), name in texts) for name in compared
+    )
+
+
+def _writes(action: Action) -> Iterator[Write]:
     yield action.function, action.arguments
     for step in (action.plan or {}).get("steps", {}).values():
         yield step["function"], step["arguments"]
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, is_text: bool) -> Any:
     """Equal for values that read the same: 40 and "40.00", or a name with a hidden character and without."""
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items() if item is not None}
+        return {key: _plain(item, is_text) for key, item in value.items() if item is not None}
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return [_plain(item, is_text) for item in value]
     if isinstance(value, bool) or value is None:
         return (value,) if isinstance(value, bool) else None
     text = unicodedata.normalize("NFC", without_hidden(str(value))).strip()
-    return Decimal(text) if _NUMBER.fullmatch(text) else text
+    return Decimal(text) if _NUMBER.fullmatch(text) and not is_text else text

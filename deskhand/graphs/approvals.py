@@ -83,8 +83,9 @@ def open_action(lease: Lease, call: Call, wanted: Action) -> Action:
 def join(lease: Lease, call: Call, is_wanted: Callable[[Action], bool]) -> Action | None:
     """A write that this turn has asked for already is that same action."""
     for action in lease.ledger.of_turn(lease.thread.key, call.turn):
-        # A failure changed nothing, so the model may ask again once it has read it.
+        # Once it has read a failure that changed nothing, the model may ask again.
         was_read = action.status == "failed" and not any(key.startswith(f"{call.seq}.") for key in action.calls)
+        was_read = was_read and not any(step.status == "succeeded" for step in lease.ledger.steps(action))
         if action.calls and not was_read and is_wanted(action):
             return action if action.told else lease.ledger.update(action, calls=[*action.calls, call.key])
     return None

@@ -89,13 +89,26 @@ class Hold:
             self._users -= 1
             if self._users:
                 return
-        self._lock.close()
-        # Only now, so that a handler may itself decide an approval or write to this thread.
-        with suppress(StorageError):  # they are stored, so `recover` sends them
-            if self.has_events:
-                send_events(self._setup, self._thread)
-            if self.has_notices:
-                send_notices(self._setup, self._thread)
+        with ExitStack() as replying:
+            with self._lock, suppress(StorageError, ThreadBusy):
+                if self.has_events or self.has_notices:  # the reply waits for them, so nobody has read it yet
+                    replying.enter_context(self._setup.database.hold(f"replying {self._thread}", timeout=0))
+            # Only now, so that a handler may itself decide an approval or write to this thread.
+            with suppress(StorageError):  # they are stored, so `recover` sends them
+                if self.has_events:
+                    send_events(self._setup, self._thread)
+                if self.has_notices:
+                    send_notices(self._setup, self._thread)
+
+    def last_reply_is_out(self) -> bool:
+        """False while the run before this one is still telling its handlers."""
+        if self._setup.on_event or self._setup.notify:
+            try:
+                with self._setup.database.hold(f"replying {self._thread}", timeout=0):
+                    pass
+            except ThreadBusy:
+                return False
+        return True
 
 
 @dataclass(frozen=True, kw_only=True)

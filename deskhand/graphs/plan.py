@@ -15,6 +15,7 @@ from deskhand.graphs.performing import read
 from deskhand.state.replies import Approver
 from deskhand.state.results import Refusal, Result, coded, failure
 from deskhand.state.text import say
+from deskhand.state.visible import without_hidden
 from deskhand.tools.execute import Proposal, plain_description, strictest
 from deskhand.tools.schema import Arguments, InvalidArguments, as_json
 from deskhand.tools.workflow import Step, Workflow
@@ -134,7 +135,7 @@ def _arguments(lease: Lease, step: Step, input: Arguments, results: Mapping[str,
         # Other steps and the undos would still use the computed value, and a customer could name their price.
         if computed := [name for name in edited if raw.get(name) is not None]:
             raise InvalidArguments(f"{', '.join(computed)}: Set by the workflow. Edit its input instead")
-        return parameters.validate({**raw, **edited})
+        return parameters.validate({**raw, **without_hidden(edited)}, typed=False)
     except InvalidArguments as error:
         raise Refusal(coded("INVALID_PARAMETERS", language, str(error))) from None
     except _NotKnownYet:

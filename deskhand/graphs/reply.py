@@ -19,6 +19,8 @@ from deskhand.state.privacy import as_state, without_cause
 from deskhand.state.replies import Approval, ExecutedAction, Reply
 from deskhand.state.results import Result, json_text
 from deskhand.state.text import say
+from deskhand.tools.execute import for_the_customer
+from deskhand.tools.workflow import Step, Workflow
 
 
 def conclude(state: State, lease: Lease) -> dict[str, Any]:
@@ -33,11 +35,11 @@ def conclude(state: State, lease: Lease) -> dict[str, Any]:
     error = state.get("error") if answering else None
 
     answer = model_answer(state, lease, waiting) if waiting or answering else Answer()
-    told = [_outcome(action, language) for action in ended]
+    told = [_outcome(lease, action) for action in ended]
     told += [_verbatim(lease, action.function, action.result) for action in ended if action.turn != transcript.turn]
     if error and not lease.rehearsal:  # the model will not tell of the writes that needed no approval
         of_turn = lease.ledger.of_turn(lease.thread.key, transcript.turn)
-        told += [_outcome(a, language) for a in of_turn if a.told and a.approver is None and a.status == "succeeded"]
+        told += [_outcome(lease, a) for a in of_turn if a.told and a.approver is None and a.status == "succeeded"]
     if answering:
         direct = [*(each for each in _standing_of_repeats(lease) if each not in told), *direct_answers(lease).texts]
         told += [*direct, answer.text or _in_place_of_text(lease, error, has_told=bool(ended or pending or direct))]
@@ -148,30 +150,36 @@ def _in_place_of_text(lease: Lease, error: str | None, has_told: bool) -> str:
     return "" if has_told else say("empty_reply", lease.language)
 
 
-def _outcome(action: Action, language: Language) -> str:
+def _outcome(lease: Lease, action: Action) -> str:
+    language = lease.language
     message: str = (action.result or {}).get("message", "")
-    if action.status == "failed" and (partly := _partly_done(action, language)):
+    if action.status == "failed" and (partly := _partly_done(lease, action)):
         return f"{partly} {message}".strip()
     if action.status in ("succeeded", "failed"):
         return f"{say(action.status, language, what=action.description)} {message}".strip()
     return message
 
 
-def _partly_done(action: Action, language: Language) -> str:
-    """A workflow may stop after an approved step took effect, and "not done" would then be false."""
-    if not (action.plan and action.result):
+def _partly_done(lease: Lease, action: Action) -> str:
+    """A workflow may stop after a step that needed approval took effect, and "not done" would then be false."""
+    workflow = lease.setup.tools.get(action.function)
+    if not (action.plan and isinstance(workflow, Workflow)):
         return ""
-    reports = data["steps"] if isinstance(data := action.result.get("data"), dict) else {}
-    approved = {name: step["description"] for name, step in action.plan["steps"].items()}
-    undone = {report.get("undoes") for report in reports.values() if report["status"] == "success"}
-    stand = {name for name, report in reports.items() if report["status"] == "success"} - undone
-    done = [what for name, what in approved.items() if name in stand]
+    rows = {row.step: row for row in lease.ledger.steps(action)}
+    made = {name for name, row in rows.items() if row.status == "succeeded"}
+    writes = [step for step in workflow.steps if not step.tool.read_only]
+    stand = {step.name for step in writes if step.name in made and not (step.undo and step.undo.name in made)}
+
+    def named(step: Step) -> str:
+        if approved := (action.plan or {})["steps"].get(step.name):
+            return str(approved["description"])
+        return for_the_customer(rows[step.name]) if step.name in rows else step.name
+
+    done = [named(step) for step in [each for each in writes if each.tool.approval] or writes if step.name in stand]
     if not done:
         return ""
-    left = [
-        approved.get(name, name) for name, report in reports.items() if name not in stand and "undoes" not in report
-    ]
-    return f"{say('succeeded', language, what='; '.join(done))} {say('failed', language, what='; '.join(left))}"
+    left = [named(step) for step in writes if step.name not in stand] or [str((action.result or {}).get("step", ""))]
+    return f"{say('succeeded', lease.language, what='; '.join(done))} {say('failed', lease.language, what='; '.join(left))}"
 
 
 def _prompts(pending: list[Approval], language: Language) -> list[str]:

@@ -69,7 +69,9 @@ def _decisions(lease: Lease, new: Sequence[AnyMessage]) -> list[DecisionReport]:
     }
     # A word that was typed before the request was shown decides nothing, and the request is shown again.
     shown_at = max((entry.seq for entry in lease.transcript.this_turn("ask", "calls")), default=0)
-    return [{**report, "id": asked[0].id} if shown_at <= lease.request.seen else report]
+    return [
+        {**report, "id": asked[0].id} if shown_at <= lease.request.seen and lease.hold.last_reply_is_out() else report
+    ]
 
 
 def _after_the_last_recorded(state: State, lease: Lease) -> list[AnyMessage]:

@@ -95,15 +95,15 @@ def cut(value: Any, limit: int) -> Any:
 
 
 def _within(value: Any, most: int) -> Any:
-    items = max(_SHORTEST, most // _SHORTEST)
+    items, keys = max(2, most // _SHORTEST), max(40, most)
     if isinstance(value, str) and len(value) > most + _MARK_CHARACTERS:
         return f"{value[:most]}… [truncated from {len(value)} characters]"
     if isinstance(value, list):
         rest = [f"… [truncated from {len(value)} items]"] if len(value) > items else []
         return [*(_within(item, most) for item in value[:items]), *rest]
     if isinstance(value, dict):
-        more = {"…": f"[truncated from {len(value)} keys]"} if len(value) > 4 * items else {}
-        return {**{key: _within(item, most) for key, item in islice(value.items(), 4 * items)}, **more}
+        more = {"…": f"[truncated from {len(value)} keys]"} if len(value) > keys else {}
+        return {**{key: _within(item, most) for key, item in islice(value.items(), keys)}, **more}
     return value
 
 

@@ -4,18 +4,20 @@ import re
 import unicodedata
 from typing import Any
 
-_BLANKS = "\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0"  # no format characters, yet drawn as nothing
-_SHAPING = re.compile("[\u200c\u200d\ufe00-\ufe0f\U000e0100-\U000e01ef]")
-_FIRST_SHAPED = "\u0600"  # Arabic, the scripts of India, and emoji need joiners and selectors; Latin does not
+# Unicode's default-ignorable characters that are no format characters, and the blank Braille cell.
+_BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u2065\u2800\u3164\uffa0\ufff0-\ufff8\U000e0000-\U000e0fff]")
+_SHAPERS = "\u180b-\u180f\u200c\u200d\ufe00-\ufe0f\U000e0100-\U000e01ef"
+_SHAPING = re.compile(f"[{_SHAPERS}]")
+# Arabic, the scripts of India, Chinese and emoji need a joiner or selector or two after a character. Latin does not.
+_SHAPED = re.compile(f"(?![{_SHAPERS}])[\u0600-\u1dff\u2070-\U0010ffff][{_SHAPERS}]?$")
 _NOT_PLAIN = re.compile(r"[^\t\n\r -~]")
 
 
 def _is_hidden(match: re.Match[str]) -> bool:
     character, start = match[0], match.start()
     if _SHAPING.match(character):
-        before = match.string[start - 1] if start else ""
-        return before < _FIRST_SHAPED or "\u1e00" <= before <= "\u206f"
-    return character in _BLANKS or unicodedata.category(character) in ("Cc", "Cf")
+        return not _SHAPED.search(match.string[max(0, start - 2) : start])
+    return bool(_BLANK.match(character)) or unicodedata.category(character) in ("Cc", "Cf")
 
 
 def without_hidden(value: Any) -> Any:

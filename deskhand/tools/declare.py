@@ -67,7 +67,7 @@ class Tool:
 
     def __post_init__(self) -> None:
         check_name(self.name)
-        named = [name for names in self.identity.values() for name in names]
+        named = [name for kind in ("subject", "free_text") for name in self.identity[kind]]
         faults = {
             f"subject and free_text must name its parameters, each once: {', '.join(self.parameters.names)}": (
                 not set(named) <= set(self.parameters.names) or len(set(named)) < len(named)
@@ -92,7 +92,7 @@ class Tool:
 
     @property
     def identity(self) -> dict[str, list[str]]:
-        given = {"subject": self.subject, "free_text": self.free_text}
+        given = {"subject": self.subject, "free_text": self.free_text, "texts": self.parameters.texts}
         return {kind: [names] if isinstance(names, str) else [*names] for kind, names in given.items()}
 
     def may_land_until(self, sent_at: float) -> float:

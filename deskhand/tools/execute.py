@@ -26,6 +26,8 @@ logger = logging.getLogger("deskhand")
 _RANK: dict[Approver | None, int] = {None: 0, "customer": 1, "staff": 2}
 _LOOK_AGAIN_SECONDS = (1, 30)  # at least and at most; in between, half the time since the send
 
+_still_running: dict[Future[Any], str] = {}  # this process's calls that are past their time-out, and their actions
+
 
 @dataclass(frozen=True)
 class Proposal:
@@ -43,6 +45,12 @@ def strictest(*approvers: Approver | None) -> Approver | None:
 def plain_description(name: str, arguments: Arguments) -> str:
     shown = ", ".join(f"{key}: {json_text(value)}" for key, value in as_json(arguments).items() if value is not None)
     return f"{name} ({shown})" if shown else name
+
+
+def for_the_customer(action: Action) -> str:
+    """A step's arguments are not theirs to read, and with no `describe` its description lists them."""
+    name = plain_description(action.function, {})
+    return name if action.parent and action.description.startswith(f"{name} (") else action.description
 
 
 def _may_mend(tool: Tool, last: Attempt) -> bool:
@@ -118,10 +126,7 @@ class Executor:
         return {"check_at": _next_look(tool, action)}
 
     def _in_doubt(self, action: Action) -> Result:
-        # A step's arguments are not the customer's to read, and with no `describe` its description lists them.
-        is_plain = action.parent and action.description.startswith(f"{action.function} (")
-        what = action.function if is_plain else action.description
-        return failure("unknown", say("unknown", self.ctx.language, what=what))
+        return failure("unknown", say("unknown", self.ctx.language, what=for_the_customer(action)))
 
     def check_authority(self, action: Action, wanted: Approver | None) -> None:
         if strictest(action.authority, wanted) != action.authority:
@@ -137,14 +142,13 @@ class Executor:
         """While an earlier send is in doubt, only a live key or the lookup's "never happened" allows another."""
         sent_before, last = in_doubt, None
         tries = self.ledger.times_in_doubt(action) if in_doubt else 0
-        abandoned: list[Future[Any]] = []
         while True:
             worth_another = _may_mend(tool, last) and back_off(tool, last, tries) if last else tries < tool.attempts
             key_is_live = tool.idempotent and time.time() - (action.first_sent_at or 0) < tool.key_ttl
             if in_doubt and not (worth_another and key_is_live):
                 # Both before the lookup: its "never happened" says nothing of a send that may land after it.
                 may_land = time.time() < tool.may_land_until(action.last_sent_at or action.first_sent_at or 0)
-                still_running = not all(call.done() for call in abandoned)
+                still_running = action.id in _still_running.copy().values()
                 found = self._look_up(tool, arguments, ctx)
                 if found and found.value is not None:
                     return self.ledger.move(action, "succeeded", result=success(found.value), detail={"via": "lookup"})
@@ -166,7 +170,7 @@ class Executor:
             if in_doubt:
                 self.ledger.note(action, "in_doubt", result=last.failure)
             if last.abandoned:
-                abandoned.append(last.abandoned)
+                _still_running[last.abandoned] = action.id
                 last.abandoned.add_done_callback(partial(self._note_late_answer, action))
 
     def _look_up(self, tool: Tool, arguments: Arguments, ctx: ToolContext) -> Attempt | None:
@@ -178,6 +182,7 @@ class Executor:
 
     def _note_late_answer(self, action: Action, call: Future[Any]) -> None:
         """Evidence for whoever settles the action."""
+        del _still_running[call]
         if call.exception() is None:
             with suppress(StorageError):  # the Assistant may have closed since
                 self.ledger.note(action, "late_answer", result=shortened(success(call.result())))

@@ -16,6 +16,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from deskhand.state.errors import InputError
+from deskhand.state.visible import without_hidden
 from deskhand.tools.schema import Arguments, InvalidArguments, Parameters, Schema, as_json
 
 _COMPOSED = {"$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas", "unevaluatedProperties"}
@@ -56,13 +57,15 @@ class SchemaParameters(Parameters):
         self._declared, self._check = declared, check
         self.schema = {k: v for k, v in _for_models(declared).items() if k not in ("title", "description")}
 
-    def validate(self, raw: Mapping[str, Any]) -> Arguments:
+    def validate(self, raw: Mapping[str, Any], *, typed: bool = True) -> Arguments:
         defaults = {
             name: field["default"]
             for name, field in self._declared["properties"].items()
             if isinstance(field, dict) and field.get("default") is not None and self._fits(field["default"], field)
         }
-        return self.load(defaults | self._as_meant(as_json(raw), self._declared))
+        return self.load(
+            defaults | self._as_meant(without_hidden(as_json(raw)) if typed else as_json(raw), self._declared)
+        )
 
     def load(self, stored: Mapping[str, Any]) -> Arguments:
         try:

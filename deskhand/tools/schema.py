@@ -58,9 +58,19 @@ class Parameters:
     def names(self) -> list[str]:
         return list(self.schema.get("properties", ()))
 
-    def validate(self, raw: Mapping[str, Any]) -> Arguments:
-        """Arguments from a model or a person, without the characters that an approver could not see."""
-        return self.load(self._as_meant(without_hidden(as_json(raw)), self.schema))
+    @property
+    def texts(self) -> list[str]:
+        """The names of those whose schema has no decimal number at any depth."""
+        fields = self.schema.get("properties", {})
+        in_definitions = '"number"' in json.dumps(self.schema.get("$defs", {}))
+        written = {name: json.dumps(field) for name, field in fields.items()}
+        return [
+            name for name, text in written.items() if '"number"' not in text and not (in_definitions and "$ref" in text)
+        ]
+
+    def validate(self, raw: Mapping[str, Any], *, typed: bool = True) -> Arguments:
+        """What a model or a person `typed` loses the characters that an approver could not see."""
+        return self.load(self._as_meant(without_hidden(as_json(raw)) if typed else as_json(raw), self.schema))
 
     def load(self, stored: Mapping[str, Any]) -> Arguments:
         """Arguments from their JSON form, exactly as they stand."""

@@ -102,7 +102,7 @@ class Workflow:
         """By tool. What is free text to a step is free text in the input too."""
         of_steps = {step.tool.name: step.tool.identity for step in self.steps if not step.tool.read_only}
         free_text = sorted({name for each in of_steps.values() for name in each["free_text"]})
-        return {**of_steps, self.name: {"subject": [], "free_text": free_text}}
+        return {**of_steps, self.name: {"subject": [], "free_text": free_text, "texts": self.parameters.texts}}
 
     @property
     def read_only(self) -> bool:

@@ -326,7 +326,7 @@ def test_g13_a_late_answer_is_not_written_of_a_forgotten_user(database):
     ("given", "runs"),
     [
         ("ACME\u202e", "ACME"),
-        ("AC\u200bM\u200dE\u2066\U000e0041\x08", "ACME"),
+        ("AC\u200bM\u200dE\u2066\U000e0041\x08\u180b\u2065\ufe0f\ufe0f", "ACME"),
         ("می\u200cخواهم ❤\ufe0f 👩\u200d🔧", "می\u200cخواهم ❤\ufe0f 👩\u200d🔧"),
     ],
     ids=["override", "invisible", "needed"],
@@ -385,3 +385,90 @@ def test_g19_an_approval_does_not_outlive_a_clock_that_steps_back(till, clock):
         assert (desk.approvals(), len(desk.approvals(status="expired"))) == ([], 1)
         with pytest.raises(ApprovalError, match="expired"):
             desk.approve(approval.id, by="ann")
+
+
+def test_g4_a_yes_sent_while_handlers_hold_up_the_reply_approves_nothing(till):
+    def impatient(event):
+        if event.type == "approval_opened":
+            with ThreadPoolExecutor() as pool:
+                pool.submit(desk.chat, "yes", **WHO).result()
+
+    with till.assistant(on_event=impatient) as desk:
+        desk.chat("refund 50", **WHO)
+        assert till.paid == []
+        desk.chat("yes", **WHO)
+    assert till.paid == [50]
+
+
+def paying_then_failing(paid, approval):
+    @tool
+    def quote() -> list:
+        """Gives more than the model's copy holds."""
+        return [{f"field {n}": "x" * 90 for n in range(40)}] * 12
+
+    @tool(approval=approval, describe=lambda arguments, ctx: "the payment")
+    def pay(amount: int) -> None:
+        """Pay."""
+        paid.append(amount)
+
+    @tool
+    def mail() -> None:
+        """Mail."""
+        raise ToolError("No post today.")
+
+    paying = Step("pay", pay, lambda input, results: {"amount": len(results["quote"])}, after=["quote"])
+    return Workflow("settle", "Settle.", Amount, [Step("quote", quote), paying, Step("mail", mail, after=["pay"])])
+
+
+@pytest.mark.parametrize("approval", [None, "customer"])
+def test_a_workflow_that_failed_after_paying_is_neither_repeated_nor_called_not_done(database, approval):
+    paid, model = [], ScriptedModel([*[call("settle", amount=1)] * 2, "Sorry."])
+    with Assistant(model=model, tools=[paying_then_failing(paid, approval)], database=database) as desk:
+        reply = desk.chat("Settle it", **WHO)
+        if approval:
+            assert desk.approve(reply.approvals[0].id, by="ann").response.startswith("Done: the payment. Not done:")
+    assert paid == [12]
+
+
+def test_g7_requests_that_only_look_alike_are_two_actions(database):
+    @tool(approval="customer")
+    def fee(amount: int) -> None:
+        """Charge a fee."""
+
+    @tool(approval="customer")
+    def install(version: str) -> None:
+        """Install."""
+
+    class Booking(BaseModel):
+        booking: str
+
+    cancel = Workflow("cancel", "Cancel.", Booking, [Step("fee", fee, lambda input, results: {"amount": 5})])
+    calls = [*(call("cancel", booking=name) for name in "AB"), *(call("install", version=v) for v in ("1.1", "1.10"))]
+    with Assistant(model=asking(calls), tools=[cancel, install], database=database) as desk:
+        assert len(desk.chat("Do it", **WHO).approvals) == 4
+
+
+def test_g1_nothing_is_sent_again_while_this_processs_own_call_still_runs(till, clock):
+    released = threading.Event()
+    till.timeout, till.at["sending"] = 0.1, lambda: released.wait(30)
+    with till.assistant() as desk:
+        desk.approve(desk.chat("refund 50", **WHO).approvals[0].id, by="ann")
+        clock.ahead = 200
+        desk.recover()
+        assert (statuses(desk), till.paid) == (["unknown"], [])
+        released.set()
+
+
+def test_g8_a_step_found_a_month_later_does_not_send_the_next(database, clock):
+    @tool
+    def bonus(amount: int) -> None:
+        """Pay more."""
+        bank.sent.append("bonus")
+
+    bank = SlowBank("sync")
+    both = Workflow("both", "Pay twice.", Amount, [Step("pay", bank.tool), Step("bonus", bonus, after=["pay"])])
+    with Assistant(model=asking(call("both", amount=5)), tools=[both], database=database) as desk:
+        desk.approve(desk.chat("Pay me", **WHO).approvals[0].id, by="ann")
+        bank.paid, clock.ahead = [5], 30 * 86_400
+        assert desk.recover()[0].response.startswith("Done")
+    assert bank.sent == [5]
