@@ -68,7 +68,8 @@ def _decisions(lease: Lease, new: Sequence[AnyMessage]) -> list[DecisionReport]:
         "type": "approve" if yes else "reject",
         "message_id": str(new[0].id),
     }
-    return [{**report, "id": asked[0].id} if _was_asked_alone(lease, asked[0]) else report]
+    is_answer = _was_asked_alone(lease, asked[0]) and lease.hold.last_reply_is_out()
+    return [{**report, "id": asked[0].id} if is_answer else report]
 
 
 def _was_asked_alone(lease: Lease, action: Action) -> bool:
