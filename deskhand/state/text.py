@@ -26,8 +26,8 @@ SENTENCES: dict[str, tuple[str, str]] = {
         "Je répétais la même étape, je me suis donc arrêté.",
     ),
     "AUTHENTICATION_FAILED": (
-        "I am not allowed to do that. A member of our team can help.",
-        "Je n’ai pas l’autorisation de le faire. Un membre de notre équipe peut vous aider.",
+        "I am not allowed to do that.",
+        "Je n’ai pas l’autorisation de le faire.",
     ),
     # Results
     "tool_failed": (
@@ -48,8 +48,8 @@ SENTENCES: dict[str, tuple[str, str]] = {
     ),
     "did_not_happen": ("We checked, and it did not go through.", "Après vérification, l’opération n’a pas abouti."),
     "nothing_found": (
-        "The documents have nothing on this. A member of our team can help.",
-        "Les documents ne disent rien à ce sujet. Un membre de notre équipe peut vous aider.",
+        "The documents have nothing on this.",
+        "Les documents ne disent rien à ce sujet.",
     ),
     # Approvals
     "related_ran": ("already ran on {day}: {what}", "déjà effectué le {day} : {what}"),
@@ -80,8 +80,8 @@ SENTENCES: dict[str, tuple[str, str]] = {
         "La demande a expiré avant d’être validée, elle n’a donc pas été effectuée : {what}.",
     ),
     "withdrawn": (
-        "Withdrawn, as it was not confirmed: {what}.",
-        "Demande retirée, faute de confirmation : {what}.",
+        "Withdrawn: {what}.",
+        "Demande retirée : {what}.",
     ),
     "replaced": (
         "Withdrawn, as the request has changed: {what}.",
@@ -102,19 +102,37 @@ SENTENCES: dict[str, tuple[str, str]] = {
         "Vous parlez de nouveau à l’assistant. Comment puis-je vous aider ?",
     ),
     "unsure": (
-        "I could not find a source for the answer. Would you like to talk to a person?",
-        "Je n’ai pas trouvé de source pour répondre. Souhaitez-vous parler à une personne ?",
+        "I could not find a source for the answer.",
+        "Je n’ai pas trouvé de source pour répondre.",
     ),
     "quoted": ("From {source} [1]:\n\n{passage}", "D’après {source} [1] :\n\n{passage}"),
     "empty_reply": (
-        "I have no answer to that. Could you put it another way, or would you like to talk to a person?",
-        "Je n’ai pas de réponse. Pouvez-vous reformuler, ou souhaitez-vous parler à une personne ?",
+        "I have no answer to that. Could you put it another way?",
+        "Je n’ai pas de réponse. Pouvez-vous reformuler ?",
     ),
     "max_iterations_reached": (
         "I could not finish this in the steps I am allowed. Please ask for one thing at a time.",
         "Je n’ai pas pu terminer dans le nombre d’étapes permis. Merci de demander une chose à la fois.",
     ),
     "cannot_answer": ("I cannot answer right now.", "Je ne peux pas répondre pour le moment."),
+    "cut_off": (
+        "My answer was cut short. Please ask me to go on.",
+        "Ma réponse a été coupée. Demandez-moi de continuer.",
+    ),
+    "nothing_done": (
+        "I have not done that, and nothing has been changed.",
+        "Je ne l’ai pas fait, et rien n’a été modifié.",
+    ),
+    "no_attachments": (
+        "I cannot read attachments. Please describe it in words.",
+        "Je ne peux pas lire les pièces jointes. Merci d’en décrire le contenu.",
+    ),
+    "filtered": (
+        "I cannot answer that message. Please put it another way.",
+        "Je ne peux pas répondre à ce message. Merci de le reformuler.",
+    ),
+    "nothing_waits": ("No request is waiting.", "Aucune demande n’est en attente."),
+    "offer_person": ("Would you like to talk to a person?", "Souhaitez-vous parler à une personne ?"),
     # Rehearsals
     "rehearsal": (
         "(This is a rehearsal: nothing was stored or sent.)",
