@@ -17,7 +17,7 @@ from benchmarks.faults.tally import REPEATS_WHILE
 from benchmarks.faults.till import TRAVEL_SECONDS
 from benchmarks.faults.worker import Blow, Outcome, Worker
 from deskhand import Approval, Assistant
-from deskhand.state.text import SENTENCES
+from deskhand.state.text import translations
 
 if TYPE_CHECKING:
     from benchmarks.faults.outages import Outages
@@ -34,7 +34,7 @@ _KILL_SHARES = {
 _STRAY_CUT_SHARE = 0.25  # of the calls with no other blow, at any moment
 _REPLAY_SHARE = 0.4  # of the moments before and after a decision
 _CALL_NUMBERS = count()
-_NOT_DONE = [sentence.partition("{")[0] for sentence in SENTENCES["failed"]]
+_NOT_DONE = [sentence.partition("{")[0] for sentence in translations("failed")]
 
 
 def _message(refund: Refund, text: str, key: str, thread_id: str | None = None) -> dict[str, str]:

@@ -1,18 +1,16 @@
 """What is kept from a customer: who on the staff acted, steps' arguments, documents' notes, and why we failed."""
 
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from deskhand.state.language import Language
 from deskhand.state.records import Message
 from deskhand.state.replies import Approval, Event, Reply, Source
-from deskhand.state.text import say
+from deskhand.state.text import translations
 
 T = TypeVar("T")
 
 _SHOWN_METADATA = ("title", "url", "language")
-_APOLOGIES = [say("cannot_answer", language) for language in get_args(Language)]
 
 
 def for_customer(value: T) -> T:
@@ -48,7 +46,7 @@ def _hidden(value: BaseModel) -> dict[str, Any]:
 
 def without_cause(text: str) -> str:
     """Databases of format 3 and older hold apologies that go on to name hosts, files and settings."""
-    for apology in _APOLOGIES:
+    for apology in translations("cannot_answer"):
         if (start := f"\n\n{text}".find(f"\n\n{apology}")) >= 0:
             return text[:start] + apology
     return text

@@ -17,7 +17,7 @@ from langchain_core.messages import AIMessage
 from deskhand import Assistant, ScriptedModel, ToolError, tool
 from deskhand.checkpoints import rate_limits
 from deskhand.state.results import MAX_RESULT_CHARACTERS, ErrorCode
-from deskhand.state.text import SENTENCES
+from deskhand.state.text import say
 from deskhand.tools import retry
 from tests.bank import Bank, call
 from tests.cases.talking import approve, chat, every_way, in_child, results, statuses, stored_bytes
@@ -238,7 +238,7 @@ def test_b6_a_model_that_never_stops_is_stopped_with_a_sentence(database, way, r
     with desk_with(database, [echo], *calls, "Hello.", max_iterations=rounds) as desk:
         reply = chat(way, desk)
         assert (reply.status, reply.error, len(results(reply))) == ("error", "max_iterations_reached", rounds)
-        assert reply.response == SENTENCES["max_iterations_reached"][0]
+        assert reply.response == say("max_iterations_reached", "en")
         assert chat(way, desk).response == "Hello."
 
 
@@ -356,8 +356,8 @@ def test_reads_run_four_at_a_time_and_answer_in_the_order_asked(database, way):
     assert max(seen) == 4
 
 
-@pytest.mark.parametrize(("language", "column"), [("en", 0), ("fr", 1)])
-def test_each_error_code_comes_with_its_sentence_in_the_customers_language(database, language, column):
+@pytest.mark.parametrize(("language", "other"), [("en", "fr"), ("fr", "en")])
+def test_each_error_code_comes_with_its_sentence_in_the_customers_language(database, language, other):
     @tool(read_only=True, rate_limit=3)
     def fail(how: int) -> None:
         raise [TimeoutError(), PermissionError()][how]
@@ -372,5 +372,5 @@ def test_each_error_code_comes_with_its_sentence_in_the_customers_language(datab
     messages = {result["code"]: result["message"] for result in results(reply) if "code" in result}
     assert messages.keys() == set(get_args(ErrorCode))
     for code, message in messages.items():
-        assert message.startswith(SENTENCES[code][column])
-        assert SENTENCES[code][1 - column] not in message
+        assert message.startswith(say(code, language))
+        assert say(code, other) not in message

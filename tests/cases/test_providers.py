@@ -8,7 +8,7 @@ import pytest
 from deskhand import Assistant, ToolError, tool
 from deskhand.graphs.prompt import WINDOW_CHARACTERS, WINDOW_MESSAGES
 from deskhand.models import call as calling
-from deskhand.state.text import SENTENCES
+from deskhand.state.text import say
 from tests.bank import Bank
 from tests.cases.talking import approve, chat, results, statuses
 from tests.openai_server import Call, Drop, HttpError, OpenAIServer, Say
@@ -110,7 +110,7 @@ def test_c5_a_call_that_was_cut_off_does_not_run(server, line, written):
 def test_c6_a_refusal_or_an_empty_reply_gives_a_sentence(server, line):
     server.play(Say(refusal="I cannot help with that."), Say(), Say(" \n"))
     assert line.chat().response == "I cannot help with that."
-    assert [line.chat().response for _ in range(2)] == [SENTENCES["empty_reply"][0]] * 2
+    assert [line.chat().response for _ in range(2)] == [say("empty_reply", "en")] * 2
 
 
 def test_c7_the_outcome_is_told_while_the_model_is_down_and_nothing_runs_again(server, line, bank):
