@@ -292,6 +292,10 @@ def read_arguments(written: Any) -> tuple[dict[str, Any], str | None]:
     return arguments, None
 
 
+def visible_text(text: str) -> str:
+    return text
+
+
 def read_message(reply: AIMessage, request: Sequence[BaseMessage], streamed: Sequence[RawCall] = ()) -> AIMessage:
     """`reply` with its calls checked, and without what need not be stored. A second reading changes nothing."""
     raw_calls = streamed or _raw_calls(reply)
@@ -300,6 +304,7 @@ def read_message(reply: AIMessage, request: Sequence[BaseMessage], streamed: Seq
     metadata = {key: reply.response_metadata[key] for key in _NEEDED_METADATA if key in reply.response_metadata}
     extras = {key: value for key, value in reply.additional_kwargs.items() if key not in _REDUNDANT_KWARGS}
     content = _content(reply, intact={call["id"] for call in calls} - broken.keys())
+    metadata |= {"cut_off": True} if cut_off or reply.response_metadata.get("cut_off") else {}
     return AIMessage(
         content or reply.additional_kwargs.get("refusal") or "",
         id=reply.id,

@@ -41,9 +41,11 @@ class KnowledgeError(DeskhandError):
 class ModelError(DeskhandError):
     """The chat model gave no reply. The message holds no secret."""
 
-    def __init__(self, code: ModelErrorCode, message: str) -> None:
+    def __init__(
+        self, code: ModelErrorCode, message: str, reason: Literal["too_long", "filtered"] | None = None
+    ) -> None:
         super().__init__(message)
-        self.code = code
+        self.code, self.reason = code, reason
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.code, str(self))

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from deskhand import Assistant, ToolError, tool
-from deskhand.graphs.prompt import WINDOW_CHARACTERS, WINDOW_MESSAGES
+from deskhand.graphs.window import WINDOW_CHARACTERS, WINDOW_MESSAGES
 from deskhand.models import call as calling
 from deskhand.state.text import say
 from tests.bank import Bank

@@ -4,7 +4,6 @@ from decimal import Decimal
 from typing import Annotated, Literal
 
 import pytest
-from deskhand.models.passages import quote_passages, read_passages
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.tools import tool as langchain_tool
 from pydantic import BaseModel, Field
