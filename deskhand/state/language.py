@@ -45,3 +45,7 @@ def is_question(text: str) -> bool:
 def yes_or_no(text: str) -> bool | None:
     """True or False for a bare yes or no; None for anything else."""
     return _ANSWERS.get(re.sub(r"[.!]$", "", text.strip()).strip().lower())
+
+
+def asks_something(text: str) -> bool:
+    return "?" in text
