@@ -90,6 +90,15 @@ class Action:
         """`act` has to take it further."""
         return self.status in ("approved", "running")
 
+    @property
+    def functions(self) -> set[str]:
+        """Its own, and those of a workflow's steps that need approval."""
+        return {self.function, *(step["function"] for step in (self.plan or {}).get("steps", {}).values())}
+
+    def is_replaced_in(self, thread: str, turn: int) -> bool:
+        """By a request for the same tool: the customer has written since they were asked to confirm it."""
+        return (self.status, self.approver, self.thread) == ("pending", "customer", thread) and self.turn < turn
+
     def approval(self) -> Approval:
         return Approval(
             id=self.id,
@@ -176,8 +185,10 @@ class Ledger:
         return int(self._session.rows(sql, action.id)[0]["n"])
 
     def last_moved_at(self, action: Action) -> float:
-        """With its steps, if it is a workflow."""
-        return max((entry.at.timestamp() for entry in self.trail(action)), default=action.created_at)
+        """When a person last decided on it, or a step of it was last sent or waited for. A late finding is none."""
+        decided = [entry.at.timestamp() for entry in self.trail(action) if entry.by]
+        sent = [at for step in self.steps(action) for at in (step.last_sent_at, step.check_at) if at]
+        return max([action.created_at, *decided, *sent])
 
     def get(self, action_id: str) -> Action | None:
         return next(iter(self._select("WHERE id = ? AND desk = ?", action_id, self._desk)), None)
@@ -210,6 +221,10 @@ class Ledger:
 
     def of_turn(self, thread: str, turn: int) -> list[Action]:
         return self._select("WHERE thread = ? AND turn = ? AND parent IS NULL", thread, turn)
+
+    def of_thread(self, thread: str, limit: int) -> list[Action]:
+        """The latest, oldest first."""
+        return self._select("WHERE thread = ? ORDER BY turn DESC LIMIT ?", thread, limit)
 
     def checking(self, thread: str) -> list[Action]:
         return self._select("WHERE thread = ? AND status = 'checking' AND plan IS NULL", thread)

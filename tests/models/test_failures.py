@@ -122,13 +122,14 @@ def test_no_part_of_a_key_is_shown(server, caplog):
     assert not [part for part in ("sk-", "77Xy", KEY[-4:], "Hunter") if part in shown]
 
 
-def test_another_models_error_text_reaches_the_debug_log_alone(caplog):
+def test_another_models_error_text_is_neither_shown_nor_logged(caplog):
     caplog.set_level(logging.DEBUG, "deskhand")
     error = failure_of(ScriptedModel([RuntimeError("password=hunter2")]))
     assert error.code == "model_unavailable"
     assert "RuntimeError" in str(error)
     assert "hunter2" not in str(error)
-    assert "hunter2" in caplog.text
+    assert "RuntimeError" in caplog.text
+    assert "hunter2" not in caplog.text
     assert {record.levelname for record in caplog.records} == {"DEBUG"}
 
 

@@ -10,7 +10,6 @@ from pydantic import BaseModel, Field
 
 from benchmarks.offline.run import measure
 from deskhand.models.offline import OfflineModel
-from deskhand.models.passages import quote_passages, read_passages
 from deskhand.state.replies import Source
 from deskhand.tools.declare import tool
 
