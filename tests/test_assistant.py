@@ -94,7 +94,7 @@ def test_a_reply_cites_the_passages_it_had_and_keeps_them_out_of_history(knowled
     reply = assistant.chat("How long do refunds take to arrive?", thread_id="t", user_id="ann")
     assert reply.response == "Two weeks [1], they say."
     assert [source.source for source in reply.sources] == ["refunds.md"]
-    assert "14 days" in model.requests[0][0].content
+    assert "14 days" in model.requests[0][1].content
     assert not any("14 days" in message.content for message in assistant.history("t"))
 
 
@@ -139,7 +139,7 @@ def test_the_model_is_told_the_date(database):
     model = ScriptedModel(["ok"])
     with Assistant(model=model, database=database) as assistant:
         assistant.chat("Book tomorrow", thread_id="t", user_id="ann")
-    assert date.today().isoformat() in model.requests[0][0].content
+    assert date.today().isoformat() in model.requests[0][1].content
 
 
 def test_offline_two_choices_are_two_reads_and_an_approved_workflow_shows_what_it_made(database):

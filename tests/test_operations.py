@@ -123,7 +123,7 @@ def test_a_stream_gives_progress_tokens_approvals_and_last_the_reply(bank, datab
         )
 
     first, second = events("balance?"), events("pay")
-    assert [event.type for event in first] == ["tool_started", "tool_finished", "token", "token", "token", "reply"]
+    assert [event.type for event in first] == ["tool_started", "tool_finished", "token", "reply"]
     assert "".join(event.text or "" for event in first) == first[-1].reply.response
     assert [event.type for event in second] == ["approval_opened", "reply"]
     assert [second[0].approval] == second[1].reply.approvals

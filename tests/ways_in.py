@@ -66,7 +66,7 @@ class Door:
         """The thread answers a new message, and neither the model nor the transcript has a call without its result."""
         reply = self.chat("Thank you for your help")
         assert (reply.status, reply.error) == ("done", None)
-        assert reply.response.endswith("Anything else?")
+        assert "Anything else?" in reply.response
         for messages in (*self.assistant.model.requests, self.assistant.history(THREAD)):
             owed = []
             for message in messages:

@@ -70,9 +70,18 @@ class Checks:
             if figures := [figure for figure in own if figure in in_all]:
                 return Fault(sentence, f"No passage or result supports {', '.join(figures)}.", sources[0])
         is_quoted = any(numbered.partition("[")[0].strip() in each.content for each in (*self.retrieved, *sources))
-        if is_unfounded(sentence, (), ()) and not is_quoted and is_unfounded(sentence, self._done, self._read):
+        if is_quoted or not is_unfounded(sentence, (), ()):
+            return None
+        # After reads alone, a bare "Done." speaks of those.
+        reads = self._reads_alone() if len(sentence.split()) <= 2 else []
+        if is_unfounded(sentence, [*self._done, *reads], self._read):
             return Fault(sentence, "It says that something was done, and no tool's result shows that.")
         return None
+
+    def _reads_alone(self) -> list[str]:
+        called = [call.name for entry in self._lease.transcript.this_turn("calls") for call in entry.calls]
+        tools = [self._lease.setup.tools.get(name) for name in called]
+        return ["read"] if tools and all(tool is None or tool.read_only for tool in tools) else []
 
     def faults(self, message: AIMessage) -> list[Fault]:
         text = str(message.text)

@@ -60,7 +60,7 @@ def _decisions(lease: Lease, new: Sequence[AnyMessage]) -> list[DecisionReport]:
     if lease.request.resume is not None:
         return [{"status": "received"}]
     asked = [action for action in lease.pending() if action.approver == "customer"]
-    yes = yes_or_no(new[0].text) if len(new) == len(asked) == 1 else None
+    yes = yes_or_no(new[0].text) if len(new) == len(asked) == 1 and not lease.thread.handed_off else None
     if yes is None:
         return []
     report: DecisionReport = {

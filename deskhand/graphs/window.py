@@ -23,7 +23,14 @@ _LOOKED_AT = 8 * WINDOW_MESSAGES
 _SHORTEST_TEXT = 100
 _STANDING = ("today", "language", "offers_person")  # told again only when they change
 # How much of each the note keeps, at the full size of the window.
-_NOTED = {"customer_said": 12, "customer_ids": 60, "ids_in_calls": 60, "ids_in_results": 150, "actions": 10}
+_NOTED = {
+    "customer_said": 12,
+    "customer_ids": 60,
+    "ids_in_calls": 60,
+    "ids_in_results": 150,
+    "actions": 10,
+    "your_last_reply": 1,
+}
 _NOTED_CHARACTERS = 200
 _ID = re.compile(r"[\w.+-]{1,64}@[\w.-]{1,64}\w|#?(?<![\w.-])(?=[\w-]{0,63}\d)\w[\w-]{2,62}\w(?![\w-]|\.\d)")
 
@@ -191,6 +198,8 @@ def _noted(lease: Lease, memory: dict[str, Any], gone: list[Turn], kept: list[Tu
         most = max(3, _NOTED[name] * limit // WINDOW_CHARACTERS)
         noted[name] = every if len(every) <= most else every[:2] + every[2 - most :]
     noted["actions"] = [f"{a.description[:_NOTED_CHARACTERS]}: {a.status}" for a in actions if a.parent is None]
+    if not kept[1:]:  # the customer may be answering it
+        noted["your_last_reply"] = [cut(str(m.text), 5 * _NOTED_CHARACTERS) for m in messages if m.type == "ai"][-1:]
     return {**noted, "id": kept[0].id, "turn": next(filter(None, (turn.number for turn in kept)), 0), "limit": limit}
 
 

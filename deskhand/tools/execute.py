@@ -46,7 +46,7 @@ def strictest(*approvers: Approver | None) -> Approver | None:
 def plain_description(name: str, arguments: Arguments) -> str:
     """For a tool with no `describe`."""
     shown = _fields(as_json(arguments), "; ")
-    return f"{_words(name).capitalize()} ({shown})" if shown else _words(name).capitalize()
+    return f"{_words(name)} ({shown})" if shown else _words(name)
 
 
 def _fields(values: dict[str, Any], separator: str) -> str:

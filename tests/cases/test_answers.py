@@ -53,8 +53,8 @@ def test_e8_a_follow_up_is_read_with_the_question_before_it(talk, first, page):
 
 
 def test_e9_a_made_up_citation_is_dropped_and_a_made_up_figure_is_listed(talk):
-    reply = talk(["Within 30 days [1], for a fee of 12.50 [9] [fees.md]."], RETURNS)
-    assert reply.response == "Within 30 days [1], for a fee of 12.50."
+    reply = talk(["Within 30 days [1]. The fee is 12.50 [9] [fees.md]."], RETURNS)
+    assert reply.response == "Within 30 days [1]. The fee is 12.50."
     assert (reply.unsupported, [source.source for source in reply.sources]) == (["12.50"], ["returns.md"])
 
 
@@ -63,11 +63,11 @@ def test_a_figure_may_be_repeated_from_a_sound_answer_but_not_from_a_flagged_one
     assert reply.unsupported == ["45"]
 
 
-def test_an_unsupported_reply_can_be_replaced_by_its_passage_or_a_person(talk):
+def test_an_unsupported_reply_can_be_replaced_by_its_passage_or_an_apology(talk):
     quoted = talk(["Within 60 days [1]."], RETURNS, replace_unsupported=True)
     assert quoted.response == "From returns.md [1]:\n\nYou can return an item within 30 days of delivery."
     offered = talk(["In 1503."], "When was the Mona Lisa painted?", replace_unsupported=True)
-    assert ("1503" in offered.response, "person" in offered.response, offered.unsupported) == (False, True, ["1503"])
+    assert ("1503" in offered.response, "source" in offered.response, offered.unsupported) == (False, True, ["1503"])
 
 
 @pytest.mark.parametrize(

@@ -147,14 +147,13 @@ def test_a8_no_checkpoint_of_a_finished_turn_pays_again_when_replayed(till, ente
 @every_way
 @pytest.mark.parametrize(
     ("text", "status"),
-    [(" YES! ", "succeeded"), ("Oui.", "succeeded"), ("non", "rejected"), ("yes, but only half", "withdrawn")],
+    [(" YES! ", "succeeded"), ("Oui.", "succeeded"), ("non", "rejected"), ("yes, but only half", "pending")],
 )
-def test_a9_only_a_bare_yes_approves_and_other_words_withdraw(till, door, text, status):
+def test_a9_only_a_plain_yes_or_no_decides(till, door, text, status):
     id = door.ask("refund 50")
     reply = door.chat(text)
-    assert (reply.status, reply.approvals, door.statuses()) == ("done", [], [status])
-    assert door.approve(id).error == "already_decided"
-    assert till.paid == [50] * (status == "succeeded")
+    assert (reply.status, door.statuses(), till.paid) == ("done", [status], [50] * (status == "succeeded"))
+    assert door.approve(id).error == (None if status == "pending" else "already_decided")
     door.goes_on()
 
 
@@ -162,7 +161,7 @@ def test_a9_only_a_bare_yes_approves_and_other_words_withdraw(till, door, text, 
 def test_a9_a_yes_to_two_open_approvals_approves_neither(till, door):
     door.chat("refund 50, refund 70")
     door.chat("yes")
-    assert (till.paid, door.statuses()) == ([], ["withdrawn"] * 2)
+    assert (till.paid, door.statuses()) == ([], ["pending"] * 2)
     door.goes_on()
 
 
@@ -280,7 +279,7 @@ def test_a14_ending_the_pause_from_a_page_runs_nothing(till, door, end):
     door.chat("refund 50")
     end(door.assistant.graph)
     door.goes_on()
-    assert (till.paid, door.statuses()) == ([], ["withdrawn"])
+    assert (till.paid, door.statuses()) == ([], ["pending"])
 
 
 @every_way

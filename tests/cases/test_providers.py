@@ -71,7 +71,7 @@ def largest(server):
 def test_c1_schemas_are_strict_and_null_means_the_default(server, line):
     server.play(Call("page", {"n": 1, "text": None, "size": 3, "fails": None}), "Done.")
     assert results(line.chat()) == [{"status": "success", "data": "xxx"}]
-    assert [offered.get("function", offered)["strict"] for offered in server.requests[0]["tools"]] == [True] * 3
+    assert [offered.get("function", offered)["strict"] for offered in server.requests[0]["tools"]] == [True] * 4
 
 
 def test_c2_reasoning_goes_back_with_its_call_after_a_pause(server, line):
@@ -129,9 +129,9 @@ def test_c8_a_long_thread_is_sent_as_its_latest_whole_turns(server, line):
         server.play(Say(calls=calls, reasoning=True), f"Answer {turn}.")
         assert line.chat(f"Question {turn}.").status == "done"
     assert largest(server) < LARGEST_REQUEST
-    assert all(len(body.get("messages", ())) <= WINDOW_MESSAGES + 1 for body in server.requests)
+    assert all(len(body.get("messages", ())) <= WINDOW_MESSAGES + 2 for body in server.requests)
     last = json.dumps(server.requests[-1])
-    assert ["Question 0." in last, "Answer 10." in last, "Question 11." in last] == [False, True, True]
+    assert ["Answer 0." in last, "Answer 10." in last, "Question 11." in last] == [False, True, True]
 
 
 def pages(count, **arguments):

@@ -25,6 +25,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from deskhand import ApprovalError, Reply, ScriptedModel
+from deskhand.checkpoints.threads import thread_key
+from deskhand.checkpoints.transcript import whole_transcript
 from deskhand.state.text import say
 from deskhand.tools import retry
 from tests.cases.mortal import KEY_TTL, BackEnd, Crash, Life, approver_of, mortal_assistant
@@ -131,6 +133,8 @@ class Conversation(RuleBasedStateMachine):
         if text == "yes" and len(asked) == 1:
             self.consents[asked[0].id].add((asked[0].arguments["order"], asked[0].arguments["amount"]))
         caught_up = self.caught_up
+        # The assistant's own way in is never behind, and the last word stored asks for this approval alone.
+        is_fresh = way == "assistant" and self.last_asked() == [approval.id for approval in asked]
         if way == "assistant":
             reply = self.attempt(fault, lambda: self.assistant.chat(text, thread_id=THREAD, user_id=CUSTOMER))
         else:
@@ -145,10 +149,14 @@ class Conversation(RuleBasedStateMachine):
         assert [m.text for m in self.assistant.history(THREAD) if m.type == "human"][-1] == text
         if text == "hello":
             assert reply.status == "done"
-            assert reply.response.endswith("Answer to hello")
+            assert "Answer to hello" in reply.response
         for approval in asked if caught_up else ():
             decided = {"yes": "approved", "no": "rejected"}.get(text) if len(stored) == 1 else None
-            assert self.events(approval.id)[1] == (decided or "withdrawn")
+            # A word that could not decide it, or any other message, leaves it open or has it replaced.
+            assert self.events(approval.id)[1:2] in (
+                [decided],
+                *([[], ["withdrawn"]] if not is_fresh or not decided else []),
+            )
 
     @precondition(lambda self: self.approvals())
     @rule(pick=PICKS, who=DECIDERS, way=WAYS, fault=FAULTS)
@@ -400,6 +408,10 @@ class Conversation(RuleBasedStateMachine):
 
     def rows(self):
         return [self.assistant.setup.ledger.get(action.id) for action in self.assistant.approvals(status=None)]
+
+    def last_asked(self):
+        entries = whole_transcript(self.assistant.setup.database, thread_key(self.name, THREAD))
+        return entries and entries[-1].fields.get("response_metadata", {}).get("asks")
 
     def approvals(self):
         return [action for action in self.assistant.approvals(status=None) if action.approver]

@@ -57,4 +57,6 @@ class App:
 
 
 def texts(messages):
-    return [message.text for message in messages if message.text and message.type != "tool"]
+    return [
+        message.text for message in messages if message.text and message.type != "tool" and "<data>" not in message.text
+    ]

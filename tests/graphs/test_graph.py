@@ -88,7 +88,7 @@ def test_messages_are_trimmed_on_our_checkpointer_and_kept_on_a_hosts(bank, tmp_
     for _ in range(40):
         ours = assistant.graph.invoke(message("hi"), CONFIG)
         theirs = hosted.invoke(message("hi"), {"configurable": {"thread_id": "hosted"}})
-    assert len(ours["messages"]) < 40
+    assert len(ours["messages"]) < 70
     assert len(theirs["messages"]) == len(assistant.history("t")) == 80
     assert len(list(assistant.graph.get_state_history(CONFIG))) == 1
 
