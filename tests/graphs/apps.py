@@ -58,5 +58,5 @@ class App:
 
 def texts(messages):
     return [
-        message.text for message in messages if message.text and message.type != "tool" and "<data>" not in message.text
+        message.text for message in messages if message.text and message.type != "tool" and message.text[:6] != "<data>"
     ]
