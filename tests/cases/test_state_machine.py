@@ -303,6 +303,10 @@ class Conversation(RuleBasedStateMachine):
             about_it = [line[max(0, line.find(NOT_DONE)) :] for line in about_it]
             told = [outcome for line in about_it for opening, outcome in OPENINGS.items() if line.startswith(opening)]
             due = [event for event in self.events(row.id) if event in OUTCOMES]
+            # Asked for again, an action in doubt is told of again.
+            told, due = (
+                [each for i, each in enumerate(x) if x[i - 1 : i] != [each] or each != "unknown"] for x in (told, due)
+            )
             if "checking" in self.events(row.id):  # it is told as a doubt, unless it has ended by then
                 told, due = ([outcome for outcome in each if outcome != "unknown"] for each in (told, due))
             elif row.approver is None and not {"unknown", "expired"} & {
