@@ -16,7 +16,7 @@ if TYPE_CHECKING:
         StorageError,
         ToolError,
     )
-    from deskhand.state.records import AuditEntry, Message, ThreadSummary, Trace, UnansweredQuestion
+    from deskhand.state.records import Attachment, AuditEntry, Message, ThreadSummary, Trace, UnansweredQuestion
     from deskhand.state.replies import Approval, Event, ExecutedAction, Reply, Source, Usage
     from deskhand.tools.context import ToolContext
     from deskhand.tools.declare import Tool, tool
@@ -27,6 +27,7 @@ __all__ = [
     "Approval",
     "ApprovalError",
     "Assistant",
+    "Attachment",
     "AuditEntry",
     "DeskhandError",
     "Event",
@@ -58,6 +59,7 @@ _MODULES = {
     "Approval": "state.replies",
     "ApprovalError": "state.errors",
     "Assistant": "assistant",
+    "Attachment": "state.records",
     "AuditEntry": "state.records",
     "DeskhandError": "state.errors",
     "Event": "state.replies",

@@ -1,12 +1,13 @@
 """The operator's members of `Assistant`: reading what is stored, and putting it right."""
 
+import base64
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages import AnyMessage
 
-from deskhand.checkpoints.conversation import read_conversation, read_unanswered
+from deskhand.checkpoints.conversation import read_conversation, read_file, read_unanswered
 from deskhand.checkpoints.database import Session, ThreadBusy
 from deskhand.checkpoints.ledger import Action, Ledger
 from deskhand.checkpoints.receipts import find_receipt, keep_receipt, receipt_key
@@ -173,6 +174,14 @@ def conversation(self: "Assistant", thread_id: str, *, after: int = 0) -> list[M
     if not 0 <= after < 2**31:
         raise InputError("after must be 0, or a message's seq.")
     return read_conversation(self.setup.database, self.setup.name, checked_id("thread_id", thread_id), after)
+
+
+def attachment(self: "Assistant", thread_id: str, id: str) -> bytes:
+    """The bytes of one of a message's `attachments`."""
+    key = thread_key(self.name, checked_id("thread_id", thread_id))
+    if not (stored := read_file(self.setup.database, key, checked_id("id", id))):
+        raise InputError(f"Thread {thread_id!r} has no stored attachment {id!r}. `conversation` lists those it has.")
+    return base64.b64decode(stored)
 
 
 def unanswered(self: "Assistant", *, limit: int | None = 100, offset: int = 0) -> list[UnansweredQuestion]:

@@ -132,11 +132,12 @@ class Assistant:
         thread_id: str,
         user_id: str,
         context: Mapping[str, Any] | None = None,
+        attachments: Sequence[bytes | os.PathLike[str] | tuple[str, bytes]] = (),
         idempotency_key: str | None = None,
         config: RunnableConfig | None = None,
     ) -> Reply:
         """Answer a message. `context` is trusted JSON from the app, and the thread keeps the latest."""
-        return run(self.graph, Job.of_message(text, thread_id, user_id, context, idempotency_key, config))
+        return run(self.graph, Job.of_message(text, attachments, thread_id, user_id, context, idempotency_key, config))
 
     async def achat(
         self,
@@ -145,12 +146,13 @@ class Assistant:
         thread_id: str,
         user_id: str,
         context: Mapping[str, Any] | None = None,
+        attachments: Sequence[bytes | os.PathLike[str] | tuple[str, bytes]] = (),
         idempotency_key: str | None = None,
         config: RunnableConfig | None = None,
     ) -> Reply:
         """`chat`. If the caller is cancelled, the turn still finishes."""
         return await asyncio.shield(
-            self._start(Job.of_message(text, thread_id, user_id, context, idempotency_key, config))
+            self._start(Job.of_message(text, attachments, thread_id, user_id, context, idempotency_key, config))
         )
 
     def stream(
@@ -160,12 +162,13 @@ class Assistant:
         thread_id: str,
         user_id: str,
         context: Mapping[str, Any] | None = None,
+        attachments: Sequence[bytes | os.PathLike[str] | tuple[str, bytes]] = (),
         idempotency_key: str | None = None,
         config: RunnableConfig | None = None,
     ) -> Iterator[Event]:
         """`chat`, as events that end with the `reply`. If the reader stops, the turn still finishes."""
         events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
-        job = Job.of_message(text, thread_id, user_id, context, idempotency_key, config)
+        job = Job.of_message(text, attachments, thread_id, user_id, context, idempotency_key, config)
         turn = workers.start(lambda: run(self.graph, job, events.put))
         turn.add_done_callback(lambda _: events.put(None))
         yield from iter(events.get, None)
@@ -178,6 +181,7 @@ class Assistant:
         thread_id: str,
         user_id: str,
         context: Mapping[str, Any] | None = None,
+        attachments: Sequence[bytes | os.PathLike[str] | tuple[str, bytes]] = (),
         idempotency_key: str | None = None,
         config: RunnableConfig | None = None,
     ) -> AsyncIterator[Event]:
@@ -189,7 +193,9 @@ class Assistant:
             with suppress(RuntimeError):  # the reader's loop has closed
                 loop.call_soon_threadsafe(events.put_nowait, event)
 
-        turn = self._start(Job.of_message(text, thread_id, user_id, context, idempotency_key, config), listener=put)
+        turn = self._start(
+            Job.of_message(text, attachments, thread_id, user_id, context, idempotency_key, config), listener=put
+        )
         turn.add_done_callback(lambda _: put(None))
         while event := await events.get():
             yield event
@@ -239,6 +245,7 @@ class Assistant:
     hand_back = admin.hand_back
     threads = admin.threads
     conversation = admin.conversation
+    attachment = admin.attachment
     unanswered = admin.unanswered
     history = admin.history
     export_thread = admin.export_thread

@@ -6,10 +6,12 @@ import time
 from collections.abc import Sequence
 from functools import cache, partial
 from itertools import chain
+from typing import Any
 
 from deskhand.checkpoints.database import Row, Session, insert, paged
 from deskhand.checkpoints.ledger import Ledger
 from deskhand.checkpoints.threads import Thread, thread_id_of, thread_key
+from deskhand.state.attachments import File
 from deskhand.state.records import Message, Role, UnansweredQuestion
 from deskhand.state.replies import Source
 from deskhand.state.results import json_text
@@ -35,6 +37,21 @@ def keep_passages(session: Session, thread: str, sources: Sequence[Source]) -> l
 def read_passage(session: Session, thread: str, key: str) -> Source | None:
     rows = session.rows("SELECT source FROM citations WHERE thread = ? AND key = ?", thread, key)
     return Source.model_validate_json(rows[0]["source"]) if rows else None
+
+
+def keep_files(session: Session, thread: str, files: Sequence[File]) -> dict[str, Any]:
+    """Gives what their message's entry holds of them."""
+    for file in files:
+        sql = "INSERT INTO attachments VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+        session.execute(sql, thread, file.attachment.id, file.base64)
+    about = [file.attachment.model_dump(exclude_none=True) for file in files]
+    return {"response_metadata": {"attachments": about}} if about else {}
+
+
+def read_file(session: Session, thread: str, id: str) -> str | None:
+    """In base64."""
+    rows = session.rows("SELECT base64 FROM attachments WHERE thread = ? AND id = ?", thread, id)
+    return rows[0]["base64"] if rows else None
 
 
 def read_conversation(session: Session, desk: str, thread_id: str, after: int) -> list[Message]:
@@ -63,6 +80,7 @@ def _messages(session: Session, desk: str, thread: str, spoken: list[Row]) -> li
                 text=fields["content"],
                 at=row["created_at"],
                 by=marks.get("by"),
+                attachments=marks.get("attachments", []),
                 sources=[source for source in map(cited, marks.get("citations", ())) if source],
                 receipts=[action.approval() for action in map(ledger.get, marks.get("receipts", ())) if action],
             )

@@ -166,6 +166,13 @@ CREATE INDEX events_of_thread ON events (desk, thread, number);
 
 ALTER TABLE threads ADD COLUMN for_middleware TEXT NOT NULL DEFAULT '{{}}';
 
+CREATE TABLE attachments (
+    thread TEXT NOT NULL,
+    id TEXT NOT NULL,
+    base64 TEXT NOT NULL,
+    PRIMARY KEY (thread, id)
+);
+
 CREATE TABLE resumes (
     thread TEXT NOT NULL,
     mark TEXT NOT NULL,

@@ -163,7 +163,17 @@ def erase_thread(session: Session, thread: Thread) -> None:
     with session.transaction(durable=True):
         # Cut loose, so that a new thread of the same id inherits none of them.
         session.execute("UPDATE actions SET thread = '', told = 1 WHERE thread = ?", thread.key)
-        for table in ("transcript", "citations", "unanswered", "requests", "resumes", "receipts", "traces", "notices"):
+        for table in (
+            "transcript",
+            "attachments",
+            "citations",
+            "unanswered",
+            "requests",
+            "resumes",
+            "receipts",
+            "traces",
+            "notices",
+        ):
             session.execute(f"DELETE FROM {table} WHERE thread = ?", thread.key)
         session.execute("DELETE FROM threads WHERE key = ?", thread.key)
         session.execute(_ERASED)

@@ -17,7 +17,7 @@ from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import DRAFT, marked
 from deskhand.graphs.prompt import prompt
 from deskhand.graphs.streaming import Sentences
-from deskhand.graphs.window import shrink, start_afresh
+from deskhand.graphs.window import has_attachments, shrink, start_afresh
 from deskhand.models.briefing import quoted
 from deskhand.models.call import ModelCaller
 from deskhand.state.errors import ModelError
@@ -73,6 +73,8 @@ def _within_limits(
                 shrink(lease, request)
             elif error.reason == "filtered" and any((entry.for_model or {}).get("withheld") for entry in before):
                 start_afresh(state, lease)  # twice in a row: what the filter refuses is further back
+            elif error.code == "model_bad_request" and not error.reason and has_attachments(request):
+                lease.thread.memory = {**lease.thread.memory, "no_attachments": True}
             else:
                 raise
             refused, request, tries = request, prompt(state, lease), tries + 1

@@ -19,6 +19,7 @@ from deskhand.graphs.identity import own_words, verified_caller
 from deskhand.graphs.lease import Lease, Request
 from deskhand.graphs.messages import for_host, latest_from_user
 from deskhand.graphs.setup import Setup
+from deskhand.state.attachments import files_in
 from deskhand.state.errors import InputError, NoThreadError, NotOwnerError
 from deskhand.state.graph import Input
 from deskhand.state.limits import checked_context, checked_id, checked_message
@@ -59,7 +60,7 @@ class Arrival:
         given = input if isinstance(input, Mapping) else {}
         latest = _latest(given)
         for message in latest:
-            checked_message(message.text)
+            checked_message(message.text, may_be_empty=bool(files_in(message)))
             if message.id is not None:
                 checked_id("A message's id", message.id)
 

@@ -8,6 +8,7 @@ from uuid import NAMESPACE_OID, uuid5
 from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.types import Command
 
+from deskhand.state.attachments import block_of, files_in
 from deskhand.state.errors import InputError, NotOwnerError
 from deskhand.state.limits import checked_context, checked_id, checked_message
 
@@ -39,6 +40,8 @@ def check_request(user_id: str, input: Any) -> None:
 
 
 def own_words(message: BaseMessage) -> HumanMessage:
-    """The text alone, under an id that a re-send repeats and that cannot replace any other message."""
-    text = checked_message(message.text)
-    return HumanMessage(text, id=str(uuid5(NAMESPACE_OID, ascii((message.id, text)))) if message.id else None)
+    """The text and attachments alone, under an id that a re-send repeats and that cannot replace any other message."""
+    blocks: list[Any] = [*map(block_of, files_in(message))]
+    text = checked_message(message.text, may_be_empty=bool(blocks))
+    content = [{"type": "text", "text": text}, *blocks] if blocks else text
+    return HumanMessage(content, id=str(uuid5(NAMESPACE_OID, ascii((message.id, text)))) if message.id else None)

@@ -13,6 +13,7 @@ from deskhand.checkpoints.transcript import Kind, fields_of
 from deskhand.graphs.grounding import Answer, lacked_documents, model_answer
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import draft
+from deskhand.graphs.window import takes_attachments
 from deskhand.state.errors import ModelError, StorageError
 from deskhand.state.graph import State
 from deskhand.state.language import Language, asks_something
@@ -56,6 +57,10 @@ def conclude(state: State, lease: Lease) -> dict[str, Any]:
             *direct,
             answer.text or _in_place_of_text(state, lease, error, has_told=bool(ended or pending or direct)),
         ]
+        sent_files = any(
+            "attachments" in entry.fields.get("response_metadata", ()) for entry in transcript.this_turn("user")
+        )
+        told += [say("no_attachments", language)] if sent_files and not (error or takes_attachments(lease)) else []
         told += [say("rehearsal", language)] if lease.rehearsal else []
     stored, asking = _joined(told), _joined(_prompts(shown, language))
     asks = {"asks": [each.id for each in shown], "alone": not asks_something(answer.text)} if shown else {}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from langchain_core.messages import AnyMessage
 from langgraph.runtime import Runtime
 
+from deskhand.checkpoints.conversation import keep_files
 from deskhand.checkpoints.ledger import Action
 from deskhand.checkpoints.threads import record_request, save_thread
 from deskhand.graphs import approvals
@@ -14,6 +15,7 @@ from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import mark_of, new_messages
 from deskhand.graphs.prompt import circumstances
 from deskhand.graphs.searching import find_passages
+from deskhand.state.attachments import files_in
 from deskhand.state.graph import DecisionReport, State, Update
 from deskhand.state.language import detect_language, stated_language, yes_or_no
 from deskhand.state.limits import checked_message
@@ -33,6 +35,8 @@ def retrieve(state: State, runtime: Runtime[Lease]) -> Update:
         update |= before_turn({**state, **update}, runtime.override(context=lease), new)  # type: ignore[typeddict-item]
         messages = update.pop("messages", messages)
         _record(lease, new, state["messages"], messages)
+        if lease.request.own_checkpoints and not lease.rehearsal:  # or every checkpoint would hold the attachments
+            messages = [m.model_copy(update={"content": str(m.text)}) if m in new else m for m in messages]
     lease.mark_busy()
     approvals.expire_overdue(lease)
     if new:
@@ -60,7 +64,7 @@ def _decisions(lease: Lease, new: Sequence[AnyMessage]) -> list[DecisionReport]:
     if lease.request.resume is not None:
         return [{"status": "received"}]
     asked = [action for action in lease.pending() if action.approver == "customer"]
-    yes = yes_or_no(new[0].text) if len(new) == len(asked) == 1 and not lease.thread.handed_off else None
+    yes = yes_or_no(new[0].text) if len(new) == len(asked) == 1 and _may_decide(lease, new[0]) else None
     if yes is None:
         return []
     report: DecisionReport = {
@@ -70,6 +74,11 @@ def _decisions(lease: Lease, new: Sequence[AnyMessage]) -> list[DecisionReport]:
     }
     is_answer = _was_asked_alone(lease, asked[0]) and lease.hold.last_reply_is_out()
     return [{**report, "id": asked[0].id} if is_answer else report]
+
+
+def _may_decide(lease: Lease, message: AnyMessage) -> bool:
+    """Not if it is for a person, or says something else in a picture."""
+    return not (lease.thread.handed_off or files_in(message))
 
 
 def _was_asked_alone(lease: Lease, action: Action) -> bool:
@@ -95,9 +104,13 @@ def _after_the_last_recorded(state: State, lease: Lease) -> list[AnyMessage]:
 def _record(lease: Lease, new: Sequence[AnyMessage], sent: list[AnyMessage], rewritten: list[AnyMessage]) -> None:
     with lease.session.transaction():
         lease.thread.busy = True
+        if any(not isinstance(message.content, str) for message in new):  # the refusal may have been of one file
+            lease.thread.memory.pop("no_attachments", None)
         save_thread(lease.session, lease.thread)
         for message in new:
-            lease.transcript.append("user", {"content": checked_message(message.text)}, message_id=message.id)
+            files = keep_files(lease.session, lease.thread.key, files_in(message))
+            fields = {"content": checked_message(message.text, may_be_empty=bool(files)), **files}
+            lease.transcript.append("user", fields, message_id=message.id)
         record_rewrites(lease, sent, rewritten)
         if lease.request.key:
             record_request(lease.session, lease.thread.key, lease.request.key, lease.transcript.turn)

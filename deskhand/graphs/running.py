@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,6 +23,7 @@ from deskhand.graphs.lease import Lease, Request
 from deskhand.graphs.locked import LockedGraph, taken
 from deskhand.graphs.setup import Setup
 from deskhand.graphs.streaming import is_checked
+from deskhand.state.attachments import Given, as_blocks
 from deskhand.state.errors import ApprovalError, InputError
 from deskhand.state.limits import checked_context, checked_id, checked_message
 from deskhand.state.replies import Event, Reply
@@ -44,13 +45,16 @@ class Job:
     def of_message(
         cls,
         text: str,
+        attachments: Sequence[Given],
         thread_id: str,
         user_id: str,
         context: Mapping[str, Any] | None,
         key: str | None,
         config: RunnableConfig | None,
     ) -> Self:
-        message = HumanMessage(checked_message(text), id=uuid.uuid4().hex)
+        blocks: list[Any] = as_blocks(attachments)
+        text = checked_message(text, may_be_empty=bool(blocks))
+        message = HumanMessage([{"type": "text", "text": text}, *blocks] if blocks else text, id=uuid.uuid4().hex)
         key = None if key is None else checked_id("idempotency_key", key)
         request = Request(messages=1, context=checked_context(context), key=key)
         return cls(request, config, checked_id("thread_id", thread_id), checked_id("user_id", user_id), message)

@@ -35,7 +35,8 @@ def find_passages(lease: Lease, messages: list[AnyMessage]) -> Update:
     earlier = [
         m.text for m in messages if m.type == "human" and m.id != question.message_id and _is_question(m, thread)
     ]
-    text = question.text_for_model
+    if not (text := question.text_for_model).strip():  # attachments alone
+        return {}
     try:
         in_context = _with_its_question(text, earlier[-3:])
         found = (lease.ctx.search(in_context, PASSAGES) if in_context else []) or lease.ctx.search(text, PASSAGES)

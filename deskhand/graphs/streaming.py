@@ -78,7 +78,7 @@ class Sentences(BaseCallbackHandler):
         text = self._checks.cited(text)[0]
         goes_on = text.startswith(self._sent)
         new = text[len(self._sent) :] if goes_on else ""
-        chunk = AIMessageChunk(new, id=self.id, response_metadata={_CHECKED: True}, **more)
+        chunk = AIMessageChunk(content=new, id=self.id, response_metadata={_CHECKED: True}, **more)
         self._context.run(push_message, chunk, state_key=None)
         self._sent += new
         return goes_on

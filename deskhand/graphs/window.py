@@ -2,17 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage
 
+from deskhand.checkpoints.conversation import read_file
+from deskhand.checkpoints.transcript import Entry
 from deskhand.graphs.lease import Lease
 from deskhand.graphs.messages import mark_of
 from deskhand.models.briefing import quoted, unforged
+from deskhand.state.attachments import File, block_of
 from deskhand.state.graph import State
+from deskhand.state.records import Attachment
 from deskhand.state.results import MAX_RESULT_CHARACTERS, cut, json_text
 
 WINDOW_MESSAGES = 64
@@ -21,6 +25,7 @@ SMALLEST_WINDOW = 4_000
 
 _LOOKED_AT = 8 * WINDOW_MESSAGES
 _SHORTEST_TEXT = 100
+_ATTACHMENT_CHARACTERS = 5_000  # about what a photo costs in tokens; it also bounds how many a request holds
 _STANDING = ("today", "language", "offers_person")  # told again only when they change
 # How much of each the note keeps, at the full size of the window.
 _NOTED = {
@@ -101,7 +106,7 @@ def turns_of(state: State, lease: Lease, briefing: dict[str, Any]) -> list[Turn]
         if isinstance(message, HumanMessage):
             number = mark["turn"] if kind == "user" else 0
             told = briefing if number == state["position"]["turn"] else (entry and entry.for_model) or {}
-            turns.append(Turn(number, message.id, told, [HumanMessage(unforged(str(message.text)))]))
+            turns.append(Turn(number, message.id, told, [_with_attachments(message, entry, lease)]))
             is_answered = False
         elif not isinstance(message, AIMessage):
             continue
@@ -117,6 +122,30 @@ def turns_of(state: State, lease: Lease, briefing: dict[str, Any]) -> list[Turn]
             said = AIMessage(**entry.for_model) if entry and entry.for_model and as_written else message
             turns[-1].messages += _with_results(said, recent[index + 1 :])
     return [turn for turn in turns if turn is turns[-1] or not turn.briefing.get("withheld")]
+
+
+def _with_attachments(message: HumanMessage, entry: Entry | None, lease: Lease) -> HumanMessage:
+    """Those of a recorded message are read from the database. A host's own are in its content."""
+    text = unforged(str(message.text))
+    blocks: list[Any] = (
+        [] if isinstance(message.content, str) else [b for b in message.content_blocks if b["type"] != "text"]
+    )
+    if not blocks and entry:
+        for about in entry.fields.get("response_metadata", {}).get("attachments", ()):
+            stored = read_file(lease.session, lease.transcript.thread, about["id"]) or ""
+            blocks.append(block_of(File(Attachment(**about), stored)))
+    if blocks and not takes_attachments(lease):
+        return HumanMessage(text or "…")
+    return HumanMessage([*([{"type": "text", "text": text}] if text else []), *blocks] if blocks else text)
+
+
+def takes_attachments(lease: Lease) -> bool:
+    profile = getattr(lease.setup.middleware.model, "profile", None) or {}
+    return profile.get("image_inputs") is not False and not lease.thread.memory.get("no_attachments")
+
+
+def has_attachments(messages: Sequence[BaseMessage]) -> bool:
+    return any(message.type == "human" and not isinstance(message.content, str) for message in messages)
 
 
 def _with_results(message: AIMessage, later: list[AnyMessage]) -> list[AnyMessage]:
@@ -143,7 +172,7 @@ def _rendered(turns: list[Turn], memory: dict[str, Any]) -> list[AnyMessage]:
         data |= {name: value for name, value in turn.briefing.items() if value and standing.get(name) != value}
         standing |= {name: value for name, value in data.items() if name in _STANDING}
         if isinstance(passages := data.get("passages"), list):
-            data["passages"] = [_numbered(number, passage, held) for number, passage in enumerate(passages, 1)]  # type: ignore[assignment]
+            data["passages"] = [_numbered(number, passage, held) for number, passage in enumerate(passages, 1)]
         messages += [*([quoted(data)] if data else []), *turn.messages]
         if turn is not turns[-1] and turn.messages and turn.messages[-1].type == "tool":
             messages.append(AIMessage("\n\n".join(dict.fromkeys(str(m.text) for m in turn.afterwards)) or "…"))
@@ -200,6 +229,7 @@ def _noted(lease: Lease, memory: dict[str, Any], gone: list[Turn], kept: list[Tu
     noted["actions"] = [f"{a.description[:_NOTED_CHARACTERS]}: {a.status}" for a in actions if a.parent is None]
     if not kept[1:]:  # the customer may be answering it
         noted["your_last_reply"] = [cut(str(m.text), 5 * _NOTED_CHARACTERS) for m in messages if m.type == "ai"][-1:]
+    noted |= {"no_attachments": True} if memory.get("no_attachments") else {}
     return {**noted, "id": kept[0].id, "turn": next(filter(None, (turn.number for turn in kept)), 0), "limit": limit}
 
 
@@ -238,5 +268,7 @@ def _calls(message: AnyMessage) -> list[Any]:
 
 
 def size(messages: list[AnyMessage]) -> int:
-    """In characters of JSON, but for attachments."""
-    return len(json_text([(m.content if isinstance(m.content, str) else m.text, _calls(m)) for m in messages]))
+    """In characters of JSON."""
+    attachments = sum(len(m.content) for m in messages if m.type == "human" and isinstance(m.content, list))
+    sent = [(m.text if m.type == "human" else m.content, _calls(m), m.additional_kwargs) for m in messages]
+    return attachments * _ATTACHMENT_CHARACTERS + len(json_text(sent))

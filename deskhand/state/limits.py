@@ -23,14 +23,14 @@ def as_text(text: str) -> str:
     return _NOT_TEXT.sub("\ufffd", text)
 
 
-def checked_message(text: object) -> str:
+def checked_message(text: object, *, may_be_empty: bool = False) -> str:
     if not isinstance(text, str):
         raise InputError(f"The message must be text, not {type(text).__name__}.")
     if len(text) > MAX_MESSAGE_CHARACTERS:
         raise InputError(
             f"The message has {len(text):,} characters and the limit is {MAX_MESSAGE_CHARACTERS:,}. Shorten it."
         )
-    if not text.strip():
+    if not (text.strip() or may_be_empty):
         raise InputError("The message is empty. Write a question or a request.")
     return as_text(text)
 

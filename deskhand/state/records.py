@@ -3,11 +3,21 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from deskhand.state.replies import Approval, Source
 
 Role = Literal["customer", "assistant", "staff"]
+
+
+class Attachment(BaseModel):
+    """A photo or a PDF that the customer sent. `Assistant.attachment` gives its bytes."""
+
+    id: str
+    name: str
+    media_type: str
+    size: int
+    url: str | None = None  # an image that was given by its address, and is not stored
 
 
 class Message(BaseModel):
@@ -20,6 +30,7 @@ class Message(BaseModel):
     by: str | None  # the member of staff who wrote it, or who handed the thread back
     sources: list[Source]
     receipts: list[Approval]  # the approved actions whose success it tells
+    attachments: list[Attachment] = Field(default_factory=list)
 
 
 class UnansweredQuestion(BaseModel):

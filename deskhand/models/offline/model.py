@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.callbacks import CallbackManagerForLLMRun
-from langchain_core.language_models import BaseChatModel
+from langchain_core.language_models import BaseChatModel, ModelProfile
 from langchain_core.messages import BaseMessage, SystemMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.utils.function_calling import convert_to_openai_function
+from pydantic import Field
 
 from deskhand.models.briefing import read_briefings
 from deskhand.models.offline.dialogue import next_message
@@ -28,6 +29,7 @@ class OfflineModel(BaseChatModel):
     """Calls the tool whose name, description and examples fit the request, or quotes a passage."""
 
     tools: tuple[ToolSpec, ...] = ()
+    profile: ModelProfile | None = Field(default_factory=lambda: ModelProfile(image_inputs=False))
 
     @property
     def _llm_type(self) -> str:
