@@ -59,7 +59,7 @@ def check_function(function):
 
 def check_chat(body):
     require(body.get("messages"), "'messages' is empty.")
-    reasons = body["model"].startswith(("gpt-5.6", "gpt-6")) and body.get("reasoning_effort") != "none"
+    reasons = str(body.get("model")).startswith(("gpt-5.6", "gpt-6")) and body.get("reasoning_effort") != "none"
     require(not (reasons and body.get("tools")), "Function tools are not supported here. Use /v1/responses.")
     require(body.get("tools") != [], "'tools' is empty.")
     require("tools" in body or "parallel_tool_calls" not in body, "'parallel_tool_calls' needs 'tools'.")

@@ -69,8 +69,9 @@ def _json_call(text: str, start: re.Match[str], *, whole: bool) -> tuple[bool, i
     """Whether the JSON that begins at `start` is a call, and where it ends."""
     try:
         value, end = json.JSONDecoder(strict=False).raw_decode(text, start.start("json"))
-    except (ValueError, RecursionError):
-        if not whole or any(f'"{key}"' in text[start.start() :] for key in _ARGUMENT_KEYS):
+    except (ValueError, RecursionError) as error:
+        may_go_on = "Unterminated" in str(error) or "}" not in text[getattr(error, "pos", 0) :]
+        if (may_go_on and not whole) or any(f'"{key}"' in text[start.start() :] for key in _ARGUMENT_KEYS):
             return True, len(text)
         return False, start.end()
     if not any(_calls_in(value)):

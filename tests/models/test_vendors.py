@@ -120,6 +120,15 @@ def test_anthropic_caches_the_start_for_other_threads_and_goes_on_if_it_disowns_
     assert len(vendor.refusals) == 1
 
 
+@pytest.mark.parametrize("way", ["anthropic own"])
+@pytest.mark.parametrize(("cache", "marks"), [(None, 0), ({"type": "ephemeral", "ttl": "1h"}, 2)])
+def test_the_users_own_cache_setting_wins(vendor, model, cache, marks):
+    vendor.play("Twelve.")
+    ModelCaller(model().bind(cache_control=cache), [STOCK]).ask(START)
+    sent = json.dumps(vendor.requests)
+    assert sent.count("ephemeral") == sent.count('"1h"') == marks
+
+
 @pytest.mark.parametrize("way", EVERY)
 @streamed_or_not
 def test_text_stopped_by_the_token_limit_is_marked(vendor, model, streaming):
