@@ -45,7 +45,7 @@ def _add_detail(details: list[Json], item: Json) -> None:
 def restore(sent: list[Json], messages: Sequence[BaseMessage], model_name: str) -> None:
     """Put the fields that this model gave with `messages` into `sent`, which is their form on the wire."""
     stored = [message.additional_kwargs.get(CHAT_FIELDS, {}) for message in messages if message.type == "ai"]
-    own = [kept if kept.get("model") == model_name else {"message": {}, "calls": {}} for kept in stored]
+    own: list[Json] = [kept if kept.get("model") == model_name else {"message": {}, "calls": {}} for kept in stored]
     wants_reasoning = _DEEPSEEK.match(model_name) or any("reasoning_content" in kept["message"] for kept in own)
     replies = [message for message in sent if message.get("role") == "assistant"]
     if len(replies) != len(own):  # a subclass has rewritten the conversation

@@ -61,7 +61,13 @@ def test_a_call_in_the_text_is_hidden_and_must_not_run(call):
 
 @pytest.mark.parametrize(
     "text",
-    ["2 < 3 [1].", 'Send {"name": "Ann"} to us.', "Type `<think>` or `ls`", 'Use:\n```json\n{"id": 1}\n```', 'Send {"id": <yours>} to us.'],
+    [
+        "2 < 3 [1].",
+        'Send {"name": "Ann"} to us.',
+        "Type `<think>` or `ls`",
+        'Use:\n```json\n{"id": 1}\n```',
+        'Send {"id": <yours>} to us.',
+    ],
 )
 def test_other_text_is_left_alone(text):
     assert streamed(text) == ask(text).text == text

@@ -77,7 +77,7 @@ def test_a_new_message_while_paused_leaves_no_call_unanswered(server, open_desk,
     with open_desk() as desk:
         desk.chat("Refund 40", **WHO)
         reply = desk.chat("When do you open?", **WHO)
-    assert (reply.status, reply.approvals, paid) == ("done", [], [])
+    assert (reply.status, [each.status for each in reply.approvals], paid) == ("done", ["pending"], [])
     assert "We open at nine." in reply.response
 
 
