@@ -96,7 +96,7 @@ def test_mcp_write_that_breaks_halfway_is_unknown_and_not_sent_again(mcp, ask, t
     assert payments.read_text() == "7\n"
 
 
-def test_mcp_write_over_http_runs_once_and_a_refused_token_is_no_doubt(ask):
+def test_mcp_write_over_http_runs_once_and_a_refused_token_leaves_it_in_doubt(ask):
     till, paid, revoked = FastMCP("till", log_level="CRITICAL"), [], threading.Event()
 
     @till.tool()
@@ -122,7 +122,7 @@ def test_mcp_write_over_http_runs_once_and_a_refused_token_is_no_doubt(ask):
             [remote] = asyncio.run(client.get_tools())
             assert approved(*ask(remote, "pay", amount=5))["data"] == {"paid": 5}
             revoked.set()
-            assert approved(*ask(remote, "pay", amount=6))["status"] == "unauthorized"
+            assert approved(*ask(remote, "pay", amount=6))["status"] == "unknown"
         finally:
             server.should_exit = True
             thread.join(5)
@@ -164,8 +164,8 @@ def test_tool_exception_is_no_success(ask, handled):
     foreign = lc.StructuredTool.from_function(refuse, handle_tool_error=handled)
     read = result(ask(tool(foreign, read_only=True), "refuse")[1])
     assert (read["status"], read["message"]) == ("error", "Closed today.")
-    write = approved(*ask(tool(foreign, lookup=lambda arguments, ctx: None, attempts=1), "refuse"))
-    assert (write["status"], write["message"]) == ("error", "Closed today.")
+    write = approved(*ask(foreign, "refuse"))
+    assert write["status"] == "unknown"
 
 
 def test_our_tool_error_is_a_clean_failure(ask):
