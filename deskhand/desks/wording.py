@@ -1,7 +1,9 @@
-"""Text and amounts in the user's language."""
+"""Text and amounts in French for a French thread, and in English for any other."""
 
+from datetime import date
 from decimal import Decimal
 
+from babel.dates import format_date
 from babel.numbers import format_currency
 
 from deskhand.tools.context import ToolContext
@@ -12,4 +14,8 @@ def in_language(ctx: ToolContext, english: str, french: str) -> str:
 
 
 def money(ctx: ToolContext, amount: Decimal, currency: str) -> str:
-    return format_currency(amount, currency, locale=ctx.language)
+    return format_currency(amount, currency, locale=in_language(ctx, "en", "fr"))
+
+
+def long_date(ctx: ToolContext, day: date) -> str:
+    return format_date(day, "long", locale=in_language(ctx, "en", "fr"))

@@ -15,8 +15,9 @@ from deskhand.graphs.messages import mark_of, new_messages
 from deskhand.graphs.prompt import circumstances
 from deskhand.graphs.searching import find_passages
 from deskhand.state.graph import DecisionReport, State, Update
-from deskhand.state.language import detect_language, stated_language, yes_or_no
+from deskhand.state.language import yes_or_no
 from deskhand.state.limits import checked_message
+from deskhand.state.thread_language import language_after
 
 
 def retrieve(state: State, runtime: Runtime[Lease]) -> Update:
@@ -45,12 +46,13 @@ def retrieve(state: State, runtime: Runtime[Lease]) -> Update:
 
 
 def _speaker(state: State, lease: Lease, new: Sequence[AnyMessage]) -> Update:
-    """The thread keeps the latest `context`, and follows the language that its customer writes in."""
+    """The thread keeps the latest `context`, and follows the language that its customer writes in or asks for."""
     thread = lease.thread
     if new:
         known = state.get("context", thread.context) if lease.rehearsal else thread.context
         thread.context = known if lease.request.context is None else lease.request.context
-        thread.language = stated_language(thread.context) or detect_language(new[-1].text, thread.language)
+        earlier = [entry.fields["content"] for entry in lease.transcript.entries if entry.kind == "user"]
+        thread.language = language_after(new[-1].text, thread.language, earlier, thread.context)
     elif lease.rehearsal:
         return {}
     return {"context": thread.context, "language": thread.language}

@@ -28,7 +28,9 @@ class Said(OnThread):
 
 
 class Chat(Said):
-    language: Language | None = Field(None, description="Used when the token has no `language` claim.")
+    language: Language | None = Field(
+        None, pattern="^[a-z]{2,3}$", description="An ISO 639 code. Used when the token has no `language` claim."
+    )
 
 
 class Edit(_Body):

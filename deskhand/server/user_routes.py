@@ -20,9 +20,9 @@ from deskhand.server.errors import refusal
 from deskhand.server.service import Key, Limit, Offset, Served, User, seen_by
 from deskhand.server.shapes import Chat, Edit, Id, Me, Rejection, ThreadView
 from deskhand.server.tokens import Identity
-from deskhand.state.language import stated_language
 from deskhand.state.records import ThreadSummary
 from deskhand.state.replies import ActionStatus, Approval, Approver, Event, EventType, Reply
+from deskhand.state.thread_language import stated_language
 
 _FRAME = {"event": {"enum": [*get_args(EventType), "error"]}, "data": {"type": "string", "description": "JSON"}}
 _EVENTS = {"text/event-stream": {"schema": {"type": "object", "properties": _FRAME}}}

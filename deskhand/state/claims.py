@@ -127,7 +127,7 @@ def _named(text: str) -> frozenset[str]:
 
 
 def _shown(text: str) -> Iterator[_Claim]:
-    """What a result, or a person, says was done. A policy that speaks of refunds shows none, nor does `"refunded": 0`."""
+    """What a result or a person says was done. A refund policy shows no refund, nor does `"refunded": 0`."""
     items = _JSON_ITEM.findall(text) if text.lstrip().startswith(("{", "[", '"')) or '{"' in text else [(text, "", "")]
     for string in {string for string, is_key, value in items if not (is_key and _EMPTY.fullmatch(value))}:
         for sentence in sentences(string.replace("\\n", "\n")):

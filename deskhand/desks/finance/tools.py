@@ -5,13 +5,12 @@ from datetime import date
 from decimal import Decimal
 from typing import Annotated, Any
 
-from babel.dates import format_date
 from pydantic import Field, StringConstraints
 
 from deskhand.desks.finance import examples
 from deskhand.desks.finance.records import Category, Expense, ExpenseRecords, ExpenseReport
 from deskhand.desks.office import Author, signed
-from deskhand.desks.wording import in_language, money
+from deskhand.desks.wording import in_language, long_date, money
 from deskhand.state.errors import ToolError
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import Tool, tool
@@ -109,7 +108,7 @@ def _check_date(day: date, ctx: ToolContext) -> None:
 def _describe(arguments: Arguments, ctx: ToolContext) -> str:
     expense = Expense(**arguments)
     amount = money(ctx, expense.amount, "EUR")
-    day = format_date(expense.expense_date, "long", locale=ctx.language)
+    day = long_date(ctx, expense.expense_date)
     what = " ".join(expense.description.split())
     return in_language(
         ctx,

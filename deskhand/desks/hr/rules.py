@@ -2,10 +2,8 @@
 
 from datetime import date
 
-from babel.dates import format_date
-
 from deskhand.desks.hr.records import Leave, LeaveAccount, LeaveRecords
-from deskhand.desks.wording import in_language
+from deskhand.desks.wording import in_language, long_date
 from deskhand.state.errors import ToolError
 from deskhand.tools.context import ToolContext
 from deskhand.tools.schema import Arguments
@@ -83,7 +81,7 @@ def days_available(account: LeaveAccount, waiting: list[Leave]) -> int:
 
 
 def period(leave: Leave, ctx: ToolContext) -> str:
-    start, end = (format_date(day, "long", locale=ctx.language) for day in (leave.start_date, leave.end_date))
+    start, end = (long_date(ctx, day) for day in (leave.start_date, leave.end_date))
     if start == end:
         return in_language(ctx, f"on {start}", f"le {start}")
     return in_language(ctx, f"from {start} to {end}", f"du {start} au {end}")
