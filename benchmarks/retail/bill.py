@@ -16,7 +16,7 @@ from benchmarks.retail.reads import reads
 from benchmarks.retail.shop import Record, Shop
 from benchmarks.retail.turns import Heard, Turn, playing, turns_of
 from benchmarks.retail.writes import writes
-from deskhand import KnowledgeBase
+from deskhand.knowledge import Knowledge
 
 CHARACTERS_A_TOKEN, LEAST_CACHED, CACHED_PRICE = 4, 1024, 0.1
 LATE_TURNS = slice(180, 220)  # around turn 200, and enough of them to hold the cuts of the window
@@ -98,7 +98,7 @@ def measure(records: Record, policy: str, recordings: list[Record]) -> list[str]
     faults = _report("policy as instructions", apart(instructions=policy), 1.1)
     with TemporaryDirectory() as folder:
         (page := Path(folder, "policy.md")).write_text(policy, encoding="utf-8")
-        knowledge = KnowledgeBase(Path(folder, "index"))
+        knowledge = Knowledge(Path(folder, "index"))
         knowledge.ingest(page)
         faults += _report("policy as documents", apart(knowledge=knowledge), 1.3)
     long = list(islice(thread(records, policy, recordings, instructions=policy), LATE_TURNS.stop))
