@@ -16,7 +16,7 @@ from benchmarks.retail.reads import reads
 from benchmarks.retail.shop import Record, Shop
 from benchmarks.retail.turns import Heard, Turn, playing, turns_of
 from benchmarks.retail.writes import writes
-from deskhand.knowledge import Knowledge
+from deskhand import Knowledge
 
 CHARACTERS_A_TOKEN, LEAST_CACHED, CACHED_PRICE = 4, 1024, 0.1
 LATE_TURNS = slice(180, 220)  # around turn 200, and enough of them to hold the cuts of the window

@@ -118,7 +118,7 @@ def _detect(words: list[str], first: bool) -> Language | None:
     if len(words) < 3 and not other_script:
         return by_words if first else None
     detected = _detected(text, other_script)
-    if detected in counts:  # the detector leans to English
+    if detected and detected in counts:  # the detector leans to English
         return detected if counts[detected] >= most else by_words
     # A few words can pass for a rare language by chance.
     return detected if detected and (other_script or len(words) > 3) else by_words or detected

@@ -5,7 +5,9 @@ from copy import deepcopy
 from pathlib import Path
 
 import pytest
+from langchain_core.messages import HumanMessage
 
+from benchmarks.retail import bill, claims
 from benchmarks.retail.gold import play_task
 from benchmarks.retail.reads import calculate
 from benchmarks.retail.recorded import replay
@@ -269,6 +271,17 @@ def test_a_recording_is_replayed_and_its_made_up_figure_is_reported(reopen):
 def test_a_replay_that_departs_from_its_recording_is_reported():
     one = replay(RECORDS, "Be kind.", recording("Sorry.", "Error: no", HOME))
     assert one.faults == ["the state differs", "other calls succeed"]
+
+
+def test_a_claim_is_counted_as_stopped_only_once_its_write_is_left_out():
+    counts = claims.count(RECORDS, "Be kind.", recording("Your address has been updated."))
+    assert (counts["true stopped"], counts["false stopped"], counts["streamed though stopped"]) == (0, 1, 0)
+
+
+def test_only_a_long_known_prefix_is_billed_at_a_tenth():
+    provider, long, short = bill.Provider(), [HumanMessage("x" * 8000)], [HumanMessage("x" * 400)]
+    first, again, small, small_again = (provider.bill([], request) for request in (long, long, short, short))
+    assert (again, small_again) == (pytest.approx(first / 10), small)
 
 
 def test_the_command_writes_what_it_played_whatever_is_expected(tmp_path):
