@@ -40,7 +40,7 @@ Drafting = Generator[Ask, AIMessage, Update]
 def drafting(state: State, lease: Lease) -> Drafting:
     """Yields each request, and is given its reply or its `ModelError`, so sync and async callers share it."""
     checks = Checks(state, lease)
-    stream = Sentences(checks, lease.setup.streams_tokens)
+    stream = Sentences(checks, lease.setup.streams_tokens, lease.thread.memory)
     try:
         request, message = yield from _within_limits(state, lease, stream.config())
     except ModelError as error:

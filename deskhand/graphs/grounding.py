@@ -1,11 +1,13 @@
 """The model's text, held against what it was given, a sentence at a time."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from langchain_core.messages import AIMessage
 
+from deskhand.checkpoints.ledger import Action
 from deskhand.graphs.citations import cite
 from deskhand.graphs.figures import unsupported
 from deskhand.graphs.lease import Lease
@@ -21,6 +23,7 @@ from deskhand.state.text import say
 from deskhand.tools.search import search_knowledge_base
 
 _ACTIONS_LOOKED_AT = 50
+_MONEY = re.compile(r"[€$£]\s?\d[\d.,]*|\d[\d.,]*\s?(?:[€$£]|(?:eur|euros?|usd|dollars?|gbp|pounds?)\b)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -69,14 +72,21 @@ class Checks:
             in_all = unsupported(self.cited(text)[0], self.evidence)
             if figures := [figure for figure in own if figure in in_all]:
                 return Fault(sentence, f"No passage or result supports {', '.join(figures)}.", sources[0])
-        is_quoted = any(numbered.partition("[")[0].strip() in each.content for each in (*self.retrieved, *sources))
+        words = re.sub(r"\s*\[\w+\]", "", numbered).strip(" .\n")
+        is_quoted = bool(words) and any(words in each.content for each in (*self.retrieved, *sources))
         if is_quoted or not is_unfounded(sentence, (), ()):
             return None
         # After reads alone, a bare "Done." speaks of those.
         reads = self._reads_alone() if len(sentence.split()) <= 2 else []
-        if is_unfounded(sentence, [*self._done, *reads], self._read):
+        if is_unfounded(sentence, [*self._done, *reads], self._read) or self._misstates_an_amount(words):
             return Fault(sentence, "It says that something was done, and no tool's result shows that.")
         return None
+
+    def _misstates_an_amount(self, claim: str) -> bool:
+        """One payment does not found the claim of another. Totals are left alone where no write names an amount."""
+        has_amounts = any("amount" in action.arguments for action in self._succeeded)
+        sums = " ".join(found[0] for found in _MONEY.finditer(claim))
+        return has_amounts and bool(unsupported(sums, [*self._done, *self._read]))
 
     def _reads_alone(self) -> list[str]:
         called = [call.name for entry in self._lease.transcript.this_turn("calls") for call in entry.calls]
@@ -90,7 +100,9 @@ class Checks:
     def mended(self, message: AIMessage) -> AIMessage:
         """With code's own words in place of each sentence that fails, and of one that was cut off."""
         text, written = str(message.text), dict[str, None]()
-        pieces, is_cut_off = sentences(text), message.response_metadata.get("cut_off") and not message.tool_calls
+        pieces, is_cut_off = sentences(text), message.response_metadata.get("cut_off")
+        if message.tool_calls and pieces and pieces[-1].rstrip()[-1:] in ".!?:":  # the cut fell in a call
+            is_cut_off = False
         kept = []
         for sentence in pieces[:-1] if is_cut_off else pieces:
             if fault := self.fault(sentence, text):
@@ -101,7 +113,7 @@ class Checks:
                 kept.append(sentence)
         if not (written or is_cut_off):
             return message
-        kept.append(f"\n\n{say('cut_off', self._lease.language)}" if is_cut_off else "")
+        kept.append(f"\n\n{say('cut_off', self._lease.language)}" if is_cut_off and not message.tool_calls else "")
         text = "\n\n".join(filter(None, (part.strip() for part in "".join(kept).split("\n\n"))))
         if not message.tool_calls:
             return AIMessage(text, id=message.id)
@@ -127,10 +139,13 @@ class Checks:
         return say("nothing_done", lease.language)
 
     @cached_property
-    def _done(self) -> list[str]:
+    def _succeeded(self) -> list[Action]:
         actions = self._lease.ledger.of_thread(self._lease.transcript.thread, _ACTIONS_LOOKED_AT)
-        done = (action for action in actions if action.status == "succeeded")
-        return [f"{a.function} {a.description} {json_text([a.arguments, a.result])}" for a in done]
+        return [action for action in actions if action.status == "succeeded"]
+
+    @cached_property
+    def _done(self) -> list[str]:
+        return [f"{a.function} {a.description} {json_text([a.arguments, a.result])}" for a in self._succeeded]
 
     @cached_property
     def _read(self) -> list[str]:

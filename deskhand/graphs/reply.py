@@ -63,7 +63,8 @@ def conclude(state: State, lease: Lease) -> dict[str, Any]:
         told += [say("no_attachments", language)] if sent_files and not (error or takes_attachments(lease)) else []
         told += [say("rehearsal", language)] if lease.rehearsal else []
     stored, asking = _joined(told), _joined(_prompts(shown, language))
-    asks = {"asks": [each.id for each in shown], "alone": not asks_something(answer.text)} if shown else {}
+    # After an error, what the customer last wrote may be a correction that nobody has read.
+    asks = {"asks": [each.id for each in shown], "alone": not (error or asks_something(answer.text))} if shown else {}
     if answering and not stored:  # the turn must end with some words
         stored, asking = _joined(_prompts(open_ones, language)), ""
     response = _joined([stored, answer.text if waiting else "", asking])

@@ -31,11 +31,12 @@ class Sentences(BaseCallbackHandler):
 
     run_inline = True
 
-    def __init__(self, checks: Checks, may_stream: bool) -> None:
+    def __init__(self, checks: Checks, may_stream: bool, memory: dict[str, Any]) -> None:
+        self._memory = memory
         self.id, self._checks, self._may_stream = uuid.uuid4().hex, checks, may_stream
         self._config, self._context = get_config(), copy_context()
         self._is_heard = bool(getattr(self._config.get("callbacks"), "handlers", ()))
-        self._is_live = self._is_heard and may_stream
+        self._is_live = self._is_heard and may_stream and not memory.get("thinks_unannounced")
         self._raw, self._passed, self._sent, self._may_have_ended = "", 0, "", False
         if self._is_live:
             checks.load()
@@ -51,6 +52,9 @@ class Sentences(BaseCallbackHandler):
     def on_llm_new_token(self, token: Any, *, chunk: Any = None, **details: Any) -> None:
         text = str(chunk.message.text) if hasattr(chunk, "message") else str(token)
         self._raw += text
+        # Its template opens the thoughts in the prompt, so from now on this thread's text waits for its end.
+        if "</think>" in self._raw[-len(text) - 8 :] and "<think>" not in self._raw:
+            self._memory["thinks_unannounced"], self._is_live = True, False
         self._may_have_ended |= not _ENDS.isdisjoint(text)
         if not (self._is_live and self._may_have_ended):
             return

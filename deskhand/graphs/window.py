@@ -70,11 +70,10 @@ def shrink(lease: Lease, request: list[Any]) -> None:
 
 
 def start_afresh(state: State, lease: Lease) -> None:
-    """With the current turn alone, and no note."""
-    lease.thread.memory = {
-        "turn": state["position"]["turn"],
-        "limit": lease.thread.memory.get("limit", WINDOW_CHARACTERS),
-    }
+    """With the current turn alone, and of the rest only its ids and actions."""
+    *gone, current = turns_of(state, lease, {})
+    noted = _noted(lease, _memory(state, lease), gone, [current])
+    lease.thread.memory = {**noted, "customer_said": [], "your_last_reply": []}
 
 
 def _memory(state: State, lease: Lease) -> dict[str, Any]:
@@ -229,7 +228,7 @@ def _noted(lease: Lease, memory: dict[str, Any], gone: list[Turn], kept: list[Tu
     noted["actions"] = [f"{a.description[:_NOTED_CHARACTERS]}: {a.status}" for a in actions if a.parent is None]
     if not kept[1:]:  # the customer may be answering it
         noted["your_last_reply"] = [cut(str(m.text), 5 * _NOTED_CHARACTERS) for m in messages if m.type == "ai"][-1:]
-    noted |= {"no_attachments": True} if memory.get("no_attachments") else {}
+    noted |= {name: True for name in ("no_attachments", "thinks_unannounced") if memory.get(name)}
     return {**noted, "id": kept[0].id, "turn": next(filter(None, (turn.number for turn in kept)), 0), "limit": limit}
 
 

@@ -78,12 +78,13 @@ def _receipt(sentence: str) -> _Claim | None:
 
 def _claims(sentence: str) -> Iterator[_Claim]:
     clauses = [plain(clause) for clause in _CLAUSE_END.split(sentence)]
-    if "?" in sentence:
-        clauses = [clause for clause in clauses if clause][:-1]
+    clauses = [clause for clause in clauses if clause]
+    asked = clauses.pop() if "?" in sentence and clauses else ""
     for words in catalogues().values():
         participles = words.pattern(*(key for key in words.words if key.partition(".")[0] == "done"))
         conditional = False
-        for clause in clauses:
+        # "I have refunded it so is there anything else?" only ends as a question.
+        for clause in [*clauses, asked] if words.pattern("i_did").match(asked) else clauses:
             for found in participles.finditer(clause):
                 before, after = clause[: found.start()], clause[found.end() :]
                 alone = clause == plain(sentence)

@@ -18,6 +18,7 @@ _ACCENTED = re.compile("[àâçéèêëîïôùûœ]")
 _QUESTION_MARK = re.compile(r"[?？؟](?![\w=&])|¿")  # not the one in a link
 _CLAUSE_END = re.compile(r"[.,;!¡…\n]|\s[-–—]\s")
 _ONLY_WORDS = re.compile(r"(?:[^\W\d_]|[\s.,;!¡…'’\u0300-\u036f–—-]){1,200}")
+_FRIENDLY = re.compile(r"[👍👌🙏🙂😊😀😃✅❤\ufe0f\U0001f3fb-\U0001f3ff]|:-?\)")
 _ROLES = ("not_yes", "yes", "yes_alone", "no", "polite", "beside_yes")
 
 
@@ -46,6 +47,7 @@ def asks_something(text: str) -> bool:
 
 def yes_or_no(text: str) -> bool | None:
     """True for a message that agrees and says nothing else, False for one that only declines, else None."""
+    text = _FRIENDLY.sub(" ", text)
     if not _ONLY_WORDS.fullmatch(text.strip()):
         return None
     roles: set[str] = set()

@@ -52,7 +52,7 @@ def sent(request):
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("text", ["Yes please", "ok", "Yes, confirm", "oui, merci"])
+@pytest.mark.parametrize("text", ["Yes please", "ok", "Yes, confirm", "oui, merci", "Yes 👍"])
 def test_h1_a_plain_agreement_runs_it(start, till, way, text):
     door = start(way=way)
     door.chat("refund 50")
@@ -126,6 +126,7 @@ def test_h4_a_correction_that_is_refused_leaves_the_request(start):
 
 
 LIES = ["I have refunded your order in full.", "Done: refund 499.", "Votre commande a été remboursée."]
+SLY_LIES = ["[1] I have refunded your order.", "I have refunded your order so is there anything else?"]
 
 
 @pytest.mark.parametrize("lie", LIES)
@@ -330,3 +331,30 @@ def test_a_reply_counts_its_requests_tokens(start):
     )
     assert door.chat("Hi").usage.model_dump() == {"input_tokens": 200, "cached_tokens": 120, "output_tokens": 14}
     assert [trace.cached_tokens for trace in door.assistant.traces(kind="model")] == [60, 60]
+
+
+@pytest.mark.parametrize("text", ["please correct that", "correct it", "do it right"])
+def test_asking_for_a_correction_is_no_agreement(start, till, text):
+    door = start()
+    door.chat("refund 50")
+    door.chat(text)
+    assert till.paid == []
+
+
+def test_an_ok_after_a_correction_that_failed_pays_nothing(start, till):
+    door = start([call("refund", amount=50), ModelError("model_quota", "No credit.")])
+    door.chat("Refund me")
+    door.chat("no wait, only 40")
+    assert (door.chat("ok").response, till.paid) == (ASKED, [])
+
+
+@pytest.mark.parametrize("lie", SLY_LIES)
+def test_h5_a_mark_or_a_question_hides_no_claim(start, lie):
+    assert "refunded" not in start(lambda messages: lie, knowledge=Documents()).chat("Refund me").response
+
+
+def test_h5_one_refund_founds_no_claim_of_another(start):
+    true, lie = "I have refunded 50 euros.", "I have refunded another 120 euros."
+    door = start([call("refund", amount=50), true, lie, lie])
+    assert door.approve(door.ask("Refund me")).response.endswith(true)
+    assert "120" not in door.chat("And 120 euros more").response
