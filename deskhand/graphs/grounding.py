@@ -1,5 +1,6 @@
 """The model's text, held against what it was given, a sentence at a time."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,6 +22,13 @@ from deskhand.state.text import say
 from deskhand.tools.search import search_knowledge_base
 
 _ACTIONS_LOOKED_AT = 50
+_NOT_FOUND = re.compile(
+    r"\b(?:found (?:nothing|no)|(?:\w+n['’]t|not|cannot|unable to) (?:find|know|mention|say|cover)"
+    r"|(?:no|(?:\w+n['’]t|not) have(?: \w+)?) information|(?:aucune |pas d['’]|pas cette )information"
+    r"|(?:rien|pas) trouvé|ne (?:trouve|sais|mentionn\w+|précis\w+) (?:pas|rien)"
+    r"|nichts gefunden|keine informationen|no (?:he encontrado|encuentro|tengo información))",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -178,7 +186,8 @@ def model_answer(state: State, lease: Lease, waiting: bool) -> Answer:
     text, sources = checks.cited("\n\n".join(dict.fromkeys(filter(None, texts))))
     if not (text := text.strip()):
         return Answer()
-    if not sources and not waiting:
+    cites_all = (written := draft(state)) and written.additional_kwargs.get("cites_all_it_uses")
+    if not (sources or waiting or cites_all or _NOT_FOUND.search(text)):
         # With no marks, show all that the model had to go on, unless it answered from other tools.
         from_documents = all(call.name == search_knowledge_base.name for entry in rounds for call in entry.calls)
         known = {source.id for source in checks.retrieved}
@@ -195,9 +204,16 @@ def model_answer(state: State, lease: Lease, waiting: bool) -> Answer:
 
 
 def lacked_documents(state: State, lease: Lease) -> bool:
-    """The customer asked something, no passage bore on it, and no other tool answered it."""
-    if lease.setup.knowledge is None or not draft(state) or state.get("passages") or state.get("searched"):
+    """The customer asked something, no passage bore on it, and no other tool answered it.
+
+    Passages that were retrieved bore on it, unless the reply cites none and says that it found nothing.
+    """
+    if lease.setup.knowledge is None or not (written := draft(state)):
         return False
+    if state.get("passages") or state.get("searched"):
+        text = str(written.text)
+        if not _NOT_FOUND.search(text) or Checks(state, lease).cited(text)[1]:
+            return False
     called = {call.name for entry in lease.transcript.this_turn("calls") for call in entry.calls}
     if called:
         return called == {search_knowledge_base.name}

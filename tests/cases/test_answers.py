@@ -40,7 +40,7 @@ def talk(knowledge, database):
 def test_e7_a_question_that_the_documents_cannot_answer_is_said_to_be_so(talk):
     reply = talk("offline", RETURNS, "And who painted the Mona Lisa?")
     assert reply.sources == []
-    assert "person" in reply.response
+    assert "found nothing" in reply.response
     searching = talk([ScriptedModel.call("search_knowledge_base", query="Mona Lisa painter"), "No idea."], "Who?")
     assert searching.actions_executed[0].result["status"] == "no_results"
 

@@ -14,12 +14,14 @@ LIST = (
 )
 
 SUBMIT = (
+    "Submit an expense report",
     "Submit an expense report for 45 euros, taxi to the airport",
     "I want to claim 120 euros for a hotel night",
     "Please reimburse me 32.50 for lunch with a client",
     "File an expense of €18 for office supplies",
     "Expense my train ticket, 74 euros",
     "Log a new claim for what I paid yesterday",
+    "Je veux soumettre une note de frais",
     "Soumettez une note de frais de 45 euros, taxi pour l'aéroport",
     "Je veux déclarer 120 euros pour une nuit d'hôtel",
     "Merci de me rembourser 32,50 € pour un déjeuner client",

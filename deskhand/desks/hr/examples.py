@@ -16,16 +16,19 @@ BALANCE = (
 )
 
 REQUEST = (
+    "Book time off",
     "Request leave from 3 March to 7 March",
     "I'd like to take time off from 2031-07-14 to 2031-07-25",
     "Book my vacation for 10 to 14 August",
     "Put me down for a day off tomorrow",
-    "Submit an unpaid leave request for next month",
+    "Submit an unpaid leave request for my holiday",
     "I need sick leave today",
+    "Je veux poser un congé",
     "Je voudrais poser des congés du 3 au 7 mars",
     "Faites une demande de congé du 2031-07-14 au 2031-07-25",
     "Réservez mes vacances du 10 au 14 août",
     "Je souhaite prendre un jour de repos demain",
-    "Je demande un congé sans solde le mois prochain",
+    "Je prends quelques jours, posez-les",
+    "Je demande un congé sans solde",
     "Enregistrez mon absence pour maladie aujourd'hui",
 )

@@ -63,7 +63,7 @@ def request_tool(records: LeaveRecords) -> Tool:
         start_date: Annotated[date, Field(description="The first day off.")],
         end_date: Annotated[date, Field(description="The last day off. For one day, the same as the first.")],
         leave_type: Annotated[
-            LeaveType, Field(description="paid (payé), sick (maladie, malade) or unpaid (sans solde).")
+            LeaveType, Field(description="paid (payé, annual, CP), sick (ill, maladie, malade) or unpaid (sans solde).")
         ] = "paid",
         employee: Author = None,
         *,

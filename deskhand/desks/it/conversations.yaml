@@ -15,6 +15,8 @@ conversations:
   - name: an incident, confirmed
     turns:
       - say: Please open an incident, my keyboard has stopped responding.
+        contains: [priority]
+      - say: Medium.
         approvals:
           - function: open_incident
             approver: customer

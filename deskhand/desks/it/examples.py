@@ -29,16 +29,19 @@ LIST = (
 )
 
 OPEN = (
+    "Open an incident",
     "Open an incident, my laptop won't start",
     "Create a ticket: the VPN drops every few minutes",
-    "I want to report a problem with the printer",
+    "I want to report a problem, the printer jams",
     "Please log an urgent issue, nobody can send email",
-    "Raise a high priority ticket for my locked account",
+    "Raise a high priority ticket, my account is locked",
     "My screen is broken",
+    "Ouvrez un incident",
     "Ouvrez un incident, mon ordinateur ne démarre plus",
     "Créez un ticket : le VPN se coupe sans arrêt",
-    "Je veux signaler un problème avec l'imprimante",
+    "Je veux signaler un problème, l'imprimante est bloquée",
+    "Signalez une panne, le réseau est coupé",
     "Déclarez une panne urgente, personne ne reçoit ses mails",
-    "Enregistrez un ticket en priorité haute pour mon compte bloqué",
+    "Enregistrez un ticket en priorité haute, mon compte est bloqué",
     "Mon écran est cassé",
 )

@@ -21,7 +21,7 @@ _SERVICES = (
     "Leave it out for every system, or for one that is not listed: email (mail, messagerie, courriel), intranet, "
     "printing (printer, imprimante, impression), vpn, wifi (wi-fi, wireless)."
 )
-_PRIORITIES = "low (basse, faible), medium (moyenne), high (haute, élevée) or urgent (critical, critique)."
+_PRIORITIES = "low (basse, faible), medium (moyenne, normal), high (haute, élevée) or urgent (critical, critique)."
 _IN_FRENCH = {"low": "basse", "medium": "moyenne", "high": "haute", "urgent": "urgente"}
 
 

@@ -63,11 +63,13 @@ VIEW_CART = (
 )
 
 ADD_TO_CART = (
+    "Add a product to my cart",
     "Add ELEC120 to my cart",
     "Put 2 VET310 in my basket",
     "Please add three MAIS204",
     "Can you put LIV077 in the cart?",
-    "Add another ELEC120 to the basket",
+    "Add 4 ELEC120 to the basket",
+    "Ajoutez un produit à mon panier",
     "Ajoutez ELEC120 à mon panier",
     "Mettez 2 VET310 dans mon panier",
     "Merci d'ajouter trois MAIS204",
@@ -76,16 +78,19 @@ ADD_TO_CART = (
 )
 
 REMOVE_FROM_CART = (
+    "Remove a product from my cart",
     "Remove ELEC120 from my cart",
     "Take VET310 out of my basket",
+    "Pull one out, that is too many",
     "Delete MAIS204 from the basket",
     "Drop 2 LIV077 from my cart",
-    "Please remove ELEC120",
+    "Please remove all ELEC120",
+    "Retirez un produit de mon panier",
     "Retirez ELEC120 de mon panier",
     "Enlevez VET310 du panier",
     "Supprimez MAIS204 de mon panier",
     "Retire 2 LIV077 du panier",
-    "Merci d'enlever ELEC120",
+    "Merci d'enlever tous les ELEC120",
 )
 
 PURCHASE = (
@@ -93,6 +98,7 @@ PURCHASE = (
     "Order 2 VET310 with express delivery",
     "Buy three MAIS204 with the promo code SPRING25",
     "I'll take one LIV077",
+    "I will take two ELEC120",
     "Place an order for ELEC120",
     "I'd like to purchase this product now",
     "Je veux acheter ELEC120",

@@ -20,7 +20,9 @@ def purchase_workflows(store: Store) -> list[Workflow]:
             Annotated[str, Field(pattern=store.promo_code_pattern, max_length=64)] | None,
             Field(description="A promo code, if the customer gave one."),
         ] = None
-        delivery: Annotated[Delivery, Field(description="standard, or express (rapide) for a fee.")] = "standard"
+        delivery: Annotated[Delivery, Field(description="standard (normal), or express (rapide, fast) for a fee.")] = (
+            "standard"
+        )
 
     class OneProduct(Checkout):
         sku: Annotated[str, sku_field(store)]

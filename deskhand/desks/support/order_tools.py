@@ -86,7 +86,7 @@ def refund_tool(orders: Orders, settings: SupportSettings) -> Tool:
         reason: Reason,
         amount: Annotated[
             Annotated[Decimal, Field(gt=0)] | None,
-            Field(description="The amount to refund. Leave it out to refund all that is left."),
+            Field(description=f"In the order's currency, usually {settings.currency}. Leave it out to refund all."),
         ] = None,
         email: Email = None,
         *,

@@ -11,6 +11,11 @@ from deskhand.desks.support.wording import say, worded_refusals
 from deskhand.tools.context import ToolContext
 from deskhand.tools.declare import Tool, tool
 
+_CATEGORIES = (
+    "technical (bug, app, crash, technique, application), billing (invoice, charged, facture, facturation, débité), "
+    "account (login, password, mot de passe), product (item, article) or other (autre)."
+)
+
 
 def ticket_tool(tickets: Tickets) -> Tool:
     @tool(
@@ -25,7 +30,7 @@ def ticket_tool(tickets: Tickets) -> Tool:
         title: Annotated[str, TRIMMED, Field(min_length=5, max_length=200, description="A short title.")],
         description: Annotated[str, TRIMMED, Field(min_length=10, max_length=5000, description="What went wrong.")],
         priority: Priority,
-        category: Annotated[Category, Field(description="What it is about.")] = "other",
+        category: Annotated[Category, Field(description=_CATEGORIES)] = "other",
         *,
         ctx: ToolContext,
     ) -> Ticket:

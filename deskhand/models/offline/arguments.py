@@ -1,179 +1,159 @@
-"""Fill a tool's arguments from what the user typed, guided by its schema."""
+"""Read a tool's arguments. A field gets None if not spoken of, [] if in doubt, and [None] to be left out."""
 
 import re
-from functools import cache
+from datetime import date
 from typing import Any
 
-from pydantic_core import SchemaError, SchemaValidator, core_schema
-
-from deskhand.models.offline.fields import Field, fields
-from deskhand.models.offline.moods import clauses, having
-from deskhand.models.offline.values import dates, numbers
-from deskhand.models.offline.words import STOP_WORDS, fold, spaced, stems
-from deskhand.state.language import Language, yes_or_no
+from deskhand.models.offline.choice import left_over
+from deskhand.models.offline.fields import Field, fields, identifiers
+from deskhand.models.offline.moods import NEGATION, agrees, clauses
+from deskhand.models.offline.values import dates, numbers, wrong_currency
+from deskhand.models.offline.words import any_of, fold, spaced, stems
 from deskhand.state.specs import ToolSpec
 
-_TOKEN = re.compile(r"\w(?:[\w@.+/-]{0,250}\w)?")
-_EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
-_NUMBER_WORDS = {"number", "no", "n", "numero"}
+Found = dict[str, list[Any]]
+Values = list[Any] | None
+
 _BOUNDS = {
-    "max": r"\b(?:under|below|less than|up to|at most|max\w*|cheaper than|moins de|jusqu.a|sous|and|et) $",
-    "min": r"\b(?:over|above|more than|at least|min\w*|between|plus de|au moins|partir de|entre) $",
+    "max": r"\b(?:under|below|less than|up to|at most|max\w*|moins de|and|et) ",
+    "min": r"\b(?:over|above|more than|at least|between|plus de|au moins|entre) ",
 }
-_DURATION = re.compile(r" ?(?:day|week|month|year|hour|minute|time|jour|semaine|mois|an|heure|fois)s?\b")
-_SHARE = re.compile(r"%|\b(?:half|partial\w*|part of|percent|moitie|partiel\w*|une partie|euros?|dollars?)\b")
+_VAGUE = any_of(
+    r"each|per|twice|times|plus|minus|less|more|half|partial\w*|part of|split|tip|some|few|couple|pairs?|dozen|hundred"
+    r"|a night|shipping|difference|chacune?|chaque|par|fois|moins|moitie|parti\w+|pourboire|paires?|cents?|port|la nuit"
+)
+_DENIED = re.compile(r"\b(?:not|pas|instead of|au lieu d[eu]) (?:(?:the|l[ae]|order|commande|very|tres) )*\S+")
+_ALL = any_of(r"all|whole|full|everything|entire\w*|tou[st]e?s?|total\w*|integral\w*|complet")
 
 
-@cache
-def _validator(pattern: str) -> SchemaValidator:
-    """Pydantic's patterns are not all Python's, nor the reverse."""
-    whole = f"^(?:{pattern})$"
-    try:
-        return SchemaValidator(core_schema.str_schema(pattern=whole))
-    except SchemaError:
-        return SchemaValidator(core_schema.str_schema(pattern=whole, regex_engine="python-re"))
+class Reading:
+    def __init__(self, tool: ToolSpec, typed: str, before: Found | None, asked: str | None) -> None:
+        self.tool, self.typed, self.before, self.asked = tool, typed, before, asked
+        self.text = _DENIED.sub(lambda denied: " " * len(denied[0]), fold(typed))  # "3, not 2"
+        self.kept = "".join(" " if a == " " else b for a, b in zip(self.text, typed, strict=True))
+        self.left, self.fields = left_over(tool, typed), {field.name: field for field in fields(tool)}
+        self.declines = NEGATION.search(fold(typed))
 
+    def found(self, today: date, language: str) -> Found:
+        found: Found = {}
+        for name, field in self.fields.items():
+            asked, values = name == self.asked, None
+            match field.kind:
+                case "id":
+                    values = self._id(field, asked)
+                case "email":
+                    values = re.findall(r"[\w.+-]{1,64}@[\w.-]+\.\w+", self.kept) or None
+                case "date":
+                    values = self._date(name, today, language)
+                case "number" | "integer":
+                    values = self._number(field, asked)
+                case "enum":
+                    values = self._choice(field, asked)
+                case "prose" if field.required:
+                    values = self._prose(field)
+                case "boolean" if asked or set(stems(spaced(name))) <= set(stems(self.typed)):
+                    values = [] if agrees(self.typed) is None else [agrees(self.typed)]
+                case _ if asked:
+                    values = [self.typed]
+                case "query":
+                    values = self._query()
+                case "name" if self.tool.read_only and field.required:
+                    values = re.findall(r"(?<=[\w,:] )[A-ZÀ-Ý][\w-]+(?: [A-Z][\w-]+)*", self.typed)
+            if values is not None and not (values and field.kind == "id" and values in found.values()):
+                found[name] = values
+        return found
 
-def identifiers(field: Field, text: str, *, asked: bool = False) -> list[str]:
-    # A description may translate the name: "The order (commande) number".
-    glosses = re.findall(r"\((\w+)\)", field.schema.get("description", ""))
-    found, label, previous = [], set(stems(" ".join([spaced(field.name), *glosses]))), ""
-    for match in _TOKEN.finditer(text):
-        token, signed = match[0], text.endswith("#", 0, match.start())
-        named = asked or bool(label & set(stems(previous)))
-        coded = bool(re.search(r"\d", token) and re.match(r"[^\W\d][^@]*$", token))
-        if pattern := field.schema.get("pattern"):
-            # A loose pattern fits ordinary words and numbers too.
-            if coded or signed or re.fullmatch(r"\d{5,}", token) or (named and (asked or not token.islower())):
-                forms = (*[f"#{token}"] * signed, token, token.upper(), token.lower())
-                found += [form for form in forms if _validator(pattern).isinstance_python(form)][:1]
-        elif (coded and (field.required or named)) or (named and token.isdigit()):
-            found.append(token)
-        if not (named and fold(token) in _NUMBER_WORDS):  # "order number 1001" is still an order's
-            previous = token
-    return found
+    def _id(self, field: Field, asked: bool) -> Values:
+        prefix = "".join(identifiers(field, " ".join(self.tool.examples))[:1]).rstrip("0123456789")  # for bare digits
+        found = identifiers(field, self.kept, asked=asked and " " not in self.kept and not self.declines)
+        found = found or identifiers(field, re.sub(r"(?<![\w-])#?(?=\d{5})", prefix, self.kept))
+        if not (found or field.required):
+            spoken_of = set(stems(spaced(field.name))) & set(stems(self.typed))
+            return [None] if asked and self.declines else [] if spoken_of else None
+        other = re.search(r"\b(?:other|autre)\b", self.text) and not (asked or self.tool.read_only)
+        return [] if other else found or ([] if identifiers(field, self.typed) else None)
 
+    def _date(self, name: str, today: date, language: str) -> Values:
+        names = [each for each, field in self.fields.items() if field.kind == "date"]
+        place, first = names.index(name), (self.before or {}).get(names[0])
+        start = date.fromisoformat(first[0]) if name == self.asked and place and first else None
+        one_day = re.search(r"\b(?:same|meme|(?:a|one|that) day|un (?:seul )?jour|journee)\b", self.text)
+        days = dates(self.text, today, language, start)
+        if days and len(days) == len(names):
+            return [str(days[place])]
+        if self.asked in names:
+            return [*map(str, days or ([start] if start and one_day else []))] if name == self.asked else None
+        if days and names[1:] and self.before is None and not re.search(r"until|till|jusqu", self.text):
+            return [str(days[0])] if not place or one_day else []
+        return None if days == [] and not (self.before and names[1:] and numbers(self.text)) else []
 
-def _numbers(tool: ToolSpec, field: Field, text: str, asked: bool) -> list[float]:
-    label, found = spaced(field.name), numbers(fold(text))
-    own = set(stems(label))
-    named = [n for n in found if own & set(stems(" ".join(n.before.split()[-1:] + n.after.split()[:2])))]
-    if bound := re.match(r"(min|max)(?:imum|imal)?\b", label):
-        found = [n for n in found if re.search(_BOUNDS[bound[1]], n.before)]
-    elif re.search(r"\b(?:limit|top|page)\b", label):
-        found = [n for n in found if re.search(r"\b(?:top|first|limit) $", n.before) or "result" in n.after[:8]]
-    elif field.kind == "integer":
-        found = named or [n for n in found if not n.money and not _DURATION.match(n.after)]
-    elif not asked:
-        # With no currency, a number counts only between the verb and a small word: "refund 40 on...".
-        verbs = set(stems(" ".join([spaced(tool.name), *(e.partition(" ")[0] for e in tool.examples)])))
-        after_verb = [n for n in found if set(stems(n.before)[-1:]) <= verbs]
-        bare = [n for n in after_verb if not stems(re.split(r"(?<=\w)\W|[,.]", n.after)[0])]
-        found = [n for n in found if n.money] or named or bare
-    return [int(n.value) if n.value == int(n.value) else n.value for n in found]
+    def _number(self, field: Field, asked: bool) -> Values:
+        ids = [v for f in self.fields.values() if f.kind == "id" for v in identifiers(f, self.kept)]
+        found, is_count = [n for n in numbers(self.text) if str(n[0]) not in ids], field.kind == "integer"
+        if bound := re.match(r"(min|max)(?:imum)?\b", spaced(field.name)):
+            return [n for n, _, before, _ in found if re.search(_BOUNDS[bound[1]] + "$", before)] or None
+        if self.tool.read_only:
+            return [n for n, *_ in found if field.required] or None
+        vague = "%" in self.text or _VAGUE.search(self.text) or wrong_currency(field, self.typed)
+        if (
+            not found
+            and is_count
+            and re.search(r"\bune?\b" if asked else r"\b(?:an?|une?) (?:\w+ )?[a-z]+-?\d", self.text)
+        ):
+            return [] if vague else [1]
+        if asked and (found[1:] or vague or not found):
+            return [None] if not (field.required or found or vague) and _ALL.search(self.text) else []
+        # What may be left out is a part of a whole, and any other word may name that part.
+        said = [c for c in clauses(self.text) if numbers(c.text) or c.mood == "request"]
+        unread = not field.required and any(left_over(self.tool, c.text) or c.mood != "request" for c in said)
+        if not found:
+            spelled = re.search(r"\beuros?\b", self.text) or len(numbers(fold(self.typed))) > len(numbers(self.text))
+            return [] if spelled or (unread and self.before is None) or (vague and not self.asked) else None
+        value, money, before, after = found[0]
+        fits = (
+            not (money or re.search(r"\b(?:to|a) $", before))
+            if is_count
+            else money or not stems(re.split(r"\b\W|,", after.strip())[0])
+        )
+        return [value] if asked or (fits and not (found[1:] or vague or unread)) else []
 
+    def _choice(self, field: Field, asked: bool) -> Values:
+        def named(text: str) -> list[Any]:
+            return [
+                c for c, names in field.choices.items() if any(set() < set(stems(n)) <= set(stems(text)) for n in names)
+            ]
 
-def _choices(tool: ToolSpec, field: Field, text: str) -> list[Any]:
-    text = re.sub(r"\b(?:not|non|pas)[ -](?:very |tres )?\w+", "", fold(text))
-    typed, found = stems(text), {}
-    for choice in field.schema["enum"]:
-        # A description may translate a choice: "clothing (vêtements)".
-        gloss = re.search(rf"\b{re.escape(str(choice))} \((.+?)\)", field.schema.get("description", ""))
-        for name in (spaced(str(choice)), *(gloss[1].split(",") if gloss else ())):
-            if (words := stems(name)) and set(words) <= set(typed):
-                at = typed.index(words[0])
-                found[choice] = not set(stems(field.name)) & set(typed[max(at - 1, 0) : at + 2]), at
-    return sorted(found, key=found.__getitem__)[: None if field.many or tool.read_only else 1]
+        found, words = named(self.text), stems(self.text)
+        if self.tool.read_only:
+            return found or None
+        if asked:
+            return found or ([None] if self.declines and not field.required else [])
+        if any(NEGATION.search(c.text) and named(c.text) for c in clauses(self.typed)):
+            return []
+        # A scale's words are ordinary ones too, as in "low disk space".
+        near = [word for at, word in enumerate(words) if stems(field.name)[0] in words[max(at - 1, 0) : at + 2]]
+        if found:
+            return [] if {"low", "medium", "high"} & set(found) - set(named(" ".join(near))) else found
+        # An unknown word may be one more name of a choice.
+        return [] if self.left and self.before is None and any(n[1:] for n in field.choices.values()) else None
 
+    def _prose(self, field: Field) -> Values:
+        """The whole message, unless it only asks."""
+        earlier, asked = (self.before or {}).get(field.name, []), self.fields.get(self.asked or "")
+        chooses = any(self._choice(f, False) for f in self.fields.values() if f.choices and "low" not in f.choices)
+        tells = (
+            len(self.left) > (field.name != "reason")
+            or chooses
+            or (asked and asked.kind == "prose")
+            or "summary" in field.name
+        )
+        text = " ".join([*earlier, self.typed])[: field.schema.get("maxLength")]
+        return [text] if (tells or earlier) and len(text) >= field.schema.get("minLength", 1) else None
 
-def _labels(tool: ToolSpec) -> set[str]:
-    """The words that set a choice, as in "high priority"."""
-    return set(stems(" ".join(f"{f.name} {f.schema['enum']}" for f in fields(tool) if f.kind == "enum")))
-
-
-def _prose(tool: ToolSpec, field: Field, text: str) -> list[str]:
-    """What follows the request itself, where that is long enough, or else the whole message."""
-    shortest, longest = field.schema.get("minLength", 1), field.schema.get("maxLength")
-    said = clauses(text)
-    asking = next((clause for clause in said if clause.mood == "request"), None)
-    rest = text.partition(asking.text)[2].lstrip(" ,;:.-–—") if asking else ""
-    if re.search(r"\d{3}", rest) and not re.search(r"\d{3}", text.removesuffix(rest)):
-        rest = text  # "Broken screen, refund ORD-123": the request came last.
-    thin = len(rest) < shortest or len(set(stems(rest)) - _labels(tool)) < 2
-    if "summary" in field.name or thin or asking != said[0]:
-        rest = text
-    if re.search("title|subject", field.name):
-        rest, longest = " ".join(rest.split()), min(longest or 80, max(shortest, 80))
-    return [rest[:longest].strip()] if len(rest) >= shortest else []
-
-
-def _names(tool: ToolSpec, field: Field, text: str) -> list[str]:
-    label = re.escape(spaced(field.name))
-    if named := re.findall(rf"(?i)\b{label}\s*[:=]\s*([^,;\n]+)", text):
-        return named
-    if not field.required:
-        return []
-    quoted = re.findall(r'["«“]\s*([^"»”]+?)\s*["»”]', text)
-    capitals = re.findall(r"(?<=[\w,:][ '’])[A-ZÀ-Ý][\w-]+(?: [A-ZÀ-Ý][\w-]+)*", text)
-    last = re.findall(r"\b(?:in|for|of|à|pour|de) ([\w-]+)[\s?.!]*$", text)
-    own = set(stems(spaced(tool.name)))
-    return quoted or [name for name in capitals or last if set(stems(name)) - own]
-
-
-def _query(tool: ToolSpec, text: str) -> list[str]:
-    """The words left once the asking, the bounds and the other arguments are taken out."""
-    asking = _labels(tool) | set(stems(f"{spaced(tool.name)} search show buy sell vendez euro dollar"))
-    for bound in (*_BOUNDS.values(), r"\b(?:top|first) $"):
-        text = re.sub(rf"(?i){bound[:-1]}[€$£]?\d[\d.,]*", " ", text)
-    words = [word for word in re.findall(r"\w+", text) if fold(word) not in STOP_WORDS]
-    kept = [word for word in words if not asking & set(stems(word))]
-    return [" ".join(kept)] if kept else []
-
-
-def candidates(tool: ToolSpec, field: Field, text: str, language: Language, *, asked: bool = False) -> list[Any]:
-    """The values that `text` offers for a field. With `asked`, it answers a question about that field."""
-    match field.kind:
-        case "id":
-            return identifiers(field, text, asked=asked and len(text.split()) == 1)
-        case "email":
-            return [token for token in _TOKEN.findall(text) if _EMAIL.fullmatch(token)]
-        case "date":
-            return dates(fold(text), language, upcoming=sum(f.kind == "date" for f in fields(tool)) > 1)
-        case "number" | "integer":
-            return _numbers(tool, field, text, asked)
-        case "enum":
-            return _choices(tool, field, text)
-        case "boolean" if asked:
-            return [answer] if (answer := yes_or_no(text)) is not None else []
-        case "boolean":
-            return [True] if set(stems(spaced(field.name))) <= set(stems(text)) else []
-        case "prose" | "query" | "name" if asked:
-            return [text[: field.schema.get("maxLength")]] if len(text) >= field.schema.get("minLength", 1) else []
-        case "prose":
-            return _prose(tool, field, text) if field.required else []
-        case "query":
-            return _query(tool, text) or ([text] if field.required else [])
-        case "name":
-            return _names(tool, field, text)
-    return []
-
-
-def fill(tool: ToolSpec, text: str, language: Language) -> dict[str, list[Any]]:
-    """Each field's candidates. An empty list marks an optional field that was meant but cannot be read."""
-    wanted = having(clauses(text), "request", "question", "remark")
-    found: dict[str, list[Any]] = {}
-    taken: list[Any] = []
-    every = fields(tool)
-    for index, field in enumerate(every):
-        values = list(dict.fromkeys(candidates(tool, field, text if field.kind == "prose" else wanted, language)))
-        if field.kind in ("id", "email") and not values and tool.read_only:
-            values = candidates(tool, field, text, language)  # "Don't cancel ORD-1, just tell me where it is."
-        if field.kind in ("id", "date", "name", "number", "integer", "email"):
-            values = [value for value in values if value not in taken]
-            if any(later.kind == field.kind for later in every[index + 1 :]):
-                values = values[:1]
-            taken += values
-        # To drop "half" or "forty euros" would turn a part into the whole.
-        if values or (field.kind == "number" and not tool.read_only and _SHARE.search(fold(wanted))):
-            found[field.name] = values
-    return found
+    def _query(self) -> Values:
+        asking = stems(
+            f"{self.tool.name} show buy sell vendez euro dollar {[[*f.choices] for f in self.fields.values()]}"
+        )
+        text = re.sub(rf"(?i)(?:{'|'.join(_BOUNDS.values())})[€$£]?\d[\d.,]*", " ", self.typed)
+        kept = [word for word in re.findall(r"\w+", text) if set(stems(word)) - set(asking)]
+        return [" ".join(kept)] if kept else None

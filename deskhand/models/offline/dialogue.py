@@ -1,164 +1,197 @@
-"""Work out the next message from the window alone: a call, a question back, a quote or a result."""
+"""The next message: a call, a question, a quote or a result."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import date
 from typing import Any
 from uuid import uuid4
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
-from deskhand.models.offline.arguments import candidates, fill, identifiers
-from deskhand.models.offline.choice import choose, declines
-from deskhand.models.offline.fields import Field, fields
-from deskhand.models.offline.moods import clauses, having
+from deskhand.models.briefing import Briefing
+from deskhand.models.offline.arguments import Found, Reading
+from deskhand.models.offline.choice import Choice, left_over
+from deskhand.models.offline.fields import fields
+from deskhand.models.offline.moods import COURTESY, HEDGE, NEGATION, RETRACTION, agrees, having
 from deskhand.models.offline.quotes import best_quote
 from deskhand.models.offline.results import parse, tell
-from deskhand.models.offline.sentences import say
-from deskhand.models.offline.words import fold, spaced, stems
-from deskhand.state.language import Language, yes_or_no
-from deskhand.state.replies import Source
+from deskhand.models.offline.sentences import question, say
+from deskhand.models.offline.values import wrong_currency
+from deskhand.models.offline.words import any_of, fold
+from deskhand.state.language import Language, detect_language
 from deskhand.state.specs import ToolSpec
 
-Found = dict[str, list[Any]]
-
-_COURTESY = {
-    "thanks": r"(?:(?:ok|okay|great|perfect|super|parfait) )?(?:thanks?(?: you)?|merci|bye|goodbye|au revoir)"
-    r"(?: (?:a lot|(?:so|very) much|for (?:your|the) help|beaucoup|bien|pour votre aide|bye|au revoir))*",
-    "hello": r"(?:hi|hello|hey|good (?:morning|afternoon|evening)|bonjour|bonsoir|salut|coucou)(?: there)?",
-}
-_REFERS_BACK = re.compile(
-    r"\b(?:it|this|that|cette|cet|celle|celui|no longer|anymore|veux plus)\b|-l[ae]\b|\b(?:l'|l[ae] )\w+er\b|-elle\b"
-)
-_MOST_CALLS = 5
+DRAFT, WITHDRAW = "offline_request", "withdraw_request"
+_REFERS_BACK = re.compile(r"(?!.*(?:other|autre))\D*(?:\bit|this|that|cette|-l[ae]|\bl(?:'|[ae] )\w+er)\b\D*")
+_AS_WELL = any_of("also|too\\W*$|another|as well|aussi|egalement|une? autre")
 
 
-def _typed(message: BaseMessage) -> str:
-    return message.text.strip()
+@dataclass
+class Draft:
+    """An unfinished request, kept in our reply's `additional_kwargs`."""
+
+    tool: str
+    values: Found
+    sure: bool = True
+    asked: str | None = None
+    text: str = ""
+    others: Sequence[str] = ()  # to offer next
 
 
-def _ask(tool: ToolSpec, field: Field, language: Language) -> str:
-    choices = field.schema.get("enum") or {"date": ["YYYY-MM-DD" if language == "en" else "AAAA-MM-JJ"]}.get(
-        field.kind, []
-    )
-    label = spaced(field.name) + (f" ({', '.join(map(str, choices))})" if choices else "")
-    return say("ask", language, tool=spaced(tool.name).removeprefix("workflow "), field=label)
+def _calls(name: str, every: list[dict[str, Any]]) -> AIMessage:
+    return AIMessage("", tool_calls=[{"name": name, "args": each, "id": f"call_{uuid4().hex}"} for each in every])
 
 
-def _asked(tools: Sequence[ToolSpec], message: BaseMessage) -> tuple[ToolSpec, Field] | None:
-    for tool in tools if isinstance(message, AIMessage) else ():
-        for field in fields(tool):
-            if message.text.startswith((_ask(tool, field, "en"), _ask(tool, field, "fr"))):
-                return tool, field
-    return None
+class Turn:
+    def __init__(self, tools: Sequence[ToolSpec], window: Sequence[BaseMessage], briefing: Briefing) -> None:
+        self.tools, self.window, self.briefing = {t.name: t for t in tools if t.name != WITHDRAW}, window, briefing
+        self.language: Language = "fr" if briefing.language == "fr" else "en"
+        self.said = [message.text.strip() for message in window if message.type == "human"] or [""]
+        self.text, self.withdrawn = self.said[-1], list[dict[str, Any]]()
+        self.choice = Choice(self.tools, self.text)
 
+    def next_message(self) -> AIMessage:
+        turn = self.window[max((at for at, m in enumerate(self.window) if m.type == "human"), default=0) :]
+        calls = {call["id"]: call["name"] for message in turn for call in getattr(message, "tool_calls", ())}
+        if results := [m for m in turn if isinstance(m, ToolMessage) and calls.get(m.tool_call_id) != WITHDRAW]:
+            reads = {key for key, name in calls.items() if name not in self.tools or self.tools[name].read_only}
+            told = (tell(parse(m.text), self.language, read_only=m.tool_call_id in reads) for m in results)
+            return AIMessage("\n\n".join(filter(None, told)))
+        reply = self._answer(self.window[: -len(turn)][-8:])
+        return _calls(WITHDRAW, self.withdrawn) if self.withdrawn and not calls else reply
 
-def _request(tool: ToolSpec, window: Sequence[BaseMessage], language: Language) -> Found:
-    """The arguments in the last message. "Cancel it" takes the id that the user typed last."""
-    text = _typed(window[-1])
-    found = fill(tool, text, language)
-    if _REFERS_BACK.search(fold(text)):
-        for field in fields(tool):
-            if field.kind == "id" and field.required and field.name not in found:
-                # A mistyped id is asked for again, and never replaced by an earlier one.
-                scope = window[-1:] if re.search(r"\d{3}", text) else window[::-1]
-                earlier = (identifiers(field, m.text) for m in scope if isinstance(m, HumanMessage))
-                found[field.name] = next(filter(None, earlier), [])
-    return found
+    def _read(self, name: str, text: str, draft: Draft | None = None) -> Found:
+        reading = Reading(self.tools[name], text, draft.values if draft else None, draft.asked if draft else None)
+        return reading.found(self.briefing.today or date.today(), self.language)
 
+    def _say(self, key: str, draft: Draft | None = None, **values: str) -> AIMessage:
+        kept = {DRAFT: asdict(draft) if draft else {}, "cites_all_it_uses": True}
+        return AIMessage(say(key, self.language, **values), additional_kwargs=kept)
 
-def _gathered(tools: Sequence[ToolSpec], tool: ToolSpec, window: Sequence[BaseMessage], language: Language) -> Found:
-    """The arguments of a request, and of the answers to each question that followed it."""
-    asked = _asked(tools, window[-2]) if len(window) > 2 else None
-    if not asked or asked[0] != tool:
-        return _request(tool, window, language)
-    field, text = asked[1], _typed(window[-1])
-    found = _gathered(tools, tool, window[:-2], language)
-    answer = candidates(tool, field, text, language, asked=True)
-    if field.kind == "date":
-        answer = answer[:1]
-    free = {other.name for other in fields(tool) if other.kind in ("prose", "query", "name")}
-    for name, values in fill(tool, text, language).items() if field.name not in free else ():
-        if values and values != answer and not found.get(name) and (name not in free or len(stems(text)) > 3):
-            found[name] = values
-    return found | {field.name: answer}
-
-
-def _resumed(
-    tools: Sequence[ToolSpec], window: Sequence[BaseMessage], chosen: ToolSpec | None, language: Language
-) -> tuple[ToolSpec, Found] | None:
-    """The earlier request that the last message completes, unless it changes the subject."""
-    text = _typed(window[-1])
-    said = clauses(text)
-    if len(window) < 3 or having(said, "question") or yes_or_no(text) is False:
+    def _draft(self, recent: Sequence[BaseMessage]) -> Draft | None:
+        """Under way, or just failed."""
+        failed = False
+        for message in reversed(recent):
+            if DRAFT in message.additional_kwargs:
+                kept = message.additional_kwargs[DRAFT]
+                return Draft(**kept) if kept.get("tool") in self.tools else None
+            failed |= message.type == "tool" and parse(message.text)["status"] != "success"
+            for call in getattr(message, "tool_calls", ()):
+                if (tool := self.tools.get(call["name"])) and (failed or not tool.read_only):
+                    is_over = not failed or self.briefing.waiting or len(recent) - recent.index(message) > 3
+                    return None if is_over else Draft(tool.name, {k: [v] for k, v in call["args"].items()})
         return None
-    if asked := _asked(tools, window[-2]):
-        tool, field = asked
-        if having(said, "refusal") and (field.kind != "prose" or declines(tools, text)):
+
+    def _begin(self, names: Sequence[str], text: str, *, sure: bool) -> AIMessage:
+        values = self._read(names[0], text)
+        told = " ".join(one for one in self.said[-3:] if one != text and not having(one, "request"))
+        for each in fields(self.tools[names[0]]):
+            if each.kind == "prose" and each.name in values and left_over(self.tools[names[0]], told):
+                values[each.name] = [f"{told} {text}"[-each.schema.get("maxLength", 0) :]]
+            elif each.name not in values and not each.required and self._read(names[0], told).get(each.name):
+                values[each.name] = []  # It came up just before.
+            # "Cancel it" takes the id that was typed before, and a guest gives an address once.
+            refers = each.kind == "id" and each.required and _REFERS_BACK.fullmatch(fold(text))
+            if not values.get(each.name) and (each.kind == "email" or refers):
+                typed = [v for one in self.said[-8:] for v in self._read(names[0], one).get(each.name, [])]
+                values |= {each.name: [*dict.fromkeys(typed if refers else typed[-1:])]} if typed else {}
+        return self._go_on(Draft(names[0], values, sure, None, text, [*names[1:3]]))
+
+    def _go_on(self, draft: Draft) -> AIMessage:
+        tool, calls = self.tools[draft.tool], [dict[str, Any]()]
+        if not draft.sure:
+            own = (e for e in tool.examples if detect_language(e) == self.language and not re.search(r"\d", e))
+            return self._say("go_on", draft, what=next(own, tool.description).rstrip("."))
+        for each in fields(tool):
+            values = draft.values.get(each.name)
+            if values in (None, [None]) and not each.required:
+                continue
+            if each.kind == "object":
+                return self._say("too_complex")
+            values = [values] if values and each.many else values
+            if not values or len(values) * len(calls) > (5 if tool.read_only else 1):
+                key, words = question(each, self.language, wrong_currency(each, f"{draft.text} {self.text}"))
+                return self._say(key, replace(draft, asked=each.name), **words)
+            calls = [call | {each.name: value} for call in calls for value in values]
+        return _calls(tool.name, calls)
+
+    def _answer(self, recent: Sequence[BaseMessage]) -> AIMessage:
+        text, draft, agreed = self.text, self._draft(recent), agrees(self.text)
+        if draft and not draft.sure and agreed is not None and recent[-1].text.endswith("?"):
+            if agreed:
+                return self._go_on(replace(draft, sure=True))
+            return self._begin(draft.others, draft.text, sure=False) if draft.others else self._say("noted")
+        if polite := COURTESY.fullmatch(fold(text)):
+            return self._go_on(draft) if draft and draft.asked else self._say(str(polite.lastgroup))
+        chosen, writes = self.choice.best(self.briefing.passages), self.choice.writes()
+        if reply := self._resumed(draft, chosen) if draft else self._about_waiting(chosen):
+            return reply
+        plain = bool(chosen and self.choice.is_plain(chosen))
+        if not plain and any(map(self.choice.undoes, self.tools.values())):
+            return self._say("cannot_undo")
+        if chosen and not chosen.read_only:
+            is_close = any(writes[0][0] - s < 0.1 and not self.choice.names(chosen, t.name) for s, t in writes[1:])
+            return self._begin([tool.name for _, tool in writes], text, sure=plain and not is_close)
+        if self.said[1:] and not having(text, "question") and not (chosen and self.choice.names(chosen, text)):
+            before = Choice(self.tools, self.said[-2])  # Its details may come now.
+            spoken = [tool for _, tool in before.writes(spoken_of=True)]
+            if spoken and before.names(spoken[0], self.said[-2]) and re.search(r"\d", text):
+                return self._begin([tool.name for tool in spoken], text, sure=False)
+        if chosen:
+            return self._begin([chosen.name], text, sure=True)
+        refusal = having(text, "refusal")
+        if (
+            agreed is not None
+            or RETRACTION.search(refusal)
+            or any(self.choice.names(t, refusal) for t in self.tools.values())
+        ):
+            return self._say("noted")
+        if found := best_quote(text, self.briefing.passages):
+            return self._say("quote", draft, **found)
+        return self._say("nothing", draft, offer=say("offer", self.language) * self.briefing.offers_person)
+
+    def _about_waiting(self, chosen: ToolSpec | None) -> AIMessage | None:
+        """Whatever may correct a waiting request or give it up withdraws it."""
+        waiting = [each for each in self.briefing.waiting if each["function"] in self.tools]
+        write = chosen if chosen and not chosen.read_only else None
+        if not waiting or (write and _AS_WELL.search(fold(self.text))):
             return None
-        answer = candidates(tool, field, text, language, asked=True)
-        if chosen not in (None, tool) and stems(re.sub(r"\S*\d\S*", "", having(said, "request")))[1:]:
+        request = max(reversed(waiting), key=lambda w: sum(str(v) in self.text for v in w["arguments"].values()))
+        tool = self.tools[request["function"]]
+        if write and self.choice.is_plain(write) and re.search(r"\d", self.text):  # a new request
+            self.withdrawn += [{"approval_id": request["approval_id"]}] * (request["approver"] == "customer")
             return None
-        if chosen not in (None, tool) and chosen and not chosen.read_only and field.kind == "id":
+        # As we made it: the desk may have filled in a sum since.
+        made = [c["args"] for m in self.window for c in getattr(m, "tool_calls", ()) if c["name"] == tool.name]
+        values = made[-1] if made and len(waiting) == 1 else request["arguments"]
+        reply = self._resumed(Draft(tool.name, {k: [v] for k, v in values.items()}), chosen, waits=True)
+        if reply or write:
+            self.withdrawn.append({"approval_id": request["approval_id"]})
+        return reply
+
+    def _resumed(self, draft: Draft, chosen: ToolSpec | None, *, waits: bool = False) -> AIMessage | None:
+        text, tool, names = self.text, self.tools[draft.tool], self.choice.names
+        found, kinds = self._read(tool.name, text, draft), {each.name: each.kind for each in fields(tool)}
+        changes = {k: v for k, v in found.items() if kinds[k] != "prose" and v != draft.values.get(k)}
+        gives, hedged, wanted = any(changes.values()), HEDGE.search(fold(text)), having(text, "request", "question")
+        answers = draft.asked and kinds[draft.asked] != "id" and found.get(draft.asked)
+        other = chosen and names(chosen, wanted) - names(tool, wanted)
+        if self.choice.undoes(tool, unnamed=True) and not gives:
+            return self._say("noted")
+        if chosen and other and (self.choice.is_plain(chosen) or not (answers or (chosen.read_only and hedged))):
             return None
-        return (tool, _gathered(tools, tool, window, language)) if answer or len(stems(text)) < 3 else None
-    # A call failed for want of an email address, and here it is.
-    if len(window) > 4 and isinstance(window[-3], ToolMessage) and isinstance(window[-4], AIMessage):
-        failed = parse(window[-3].text)["status"] in ("validation_error", "unauthorized", "not_found", "error")
-        for call in window[-4].tool_calls if failed and not having(said, "refusal") else ():
-            for tool in (tool for tool in tools if tool.name == call["name"] and chosen in (None, tool)):
-                given = fill(tool, text, language)
-                if new := {f.name: given[f.name] for f in fields(tool) if f.kind == "email" and f.name in given}:
-                    return tool, {name: [value] for name, value in call["args"].items()} | new
-    return None
-
-
-def _call(tool: ToolSpec, found: Found, language: Language) -> AIMessage:
-    calls: list[dict[str, Any]] = [{}]
-    for field in fields(tool):
-        values = found.get(field.name)
-        if values is None and not field.required:
-            continue
-        if field.kind == "object":
-            return AIMessage(say("too_complex", language, tool=spaced(tool.name)))
-        if values and field.many:
-            values = [values]
-        # Several values are several reads. A write never guesses which was meant.
-        if not values or len(values) * len(calls) > (_MOST_CALLS if tool.read_only else 1):
-            return AIMessage(_ask(tool, field, language))
-        calls = [call | {field.name: value} for call in calls for value in values]
-    return AIMessage("", tool_calls=[{"name": tool.name, "args": a, "id": f"call_{uuid4().hex}"} for a in calls])
-
-
-def _report(tools: Sequence[ToolSpec], window: Sequence[BaseMessage], language: Language) -> AIMessage:
-    start = max((i for i, m in enumerate(window) if not isinstance(m, ToolMessage)), default=0)
-    names = {call["id"]: call["name"] for call in getattr(window[start], "tool_calls", ())}
-    writes = {tool.name for tool in tools if not tool.read_only}
-    told = [
-        tell(parse(message.text), language, read_only=names.get(message.tool_call_id) not in writes)
-        for message in window[start:]
-        if isinstance(message, ToolMessage)
-    ]
-    return AIMessage("\n\n".join(filter(None, told)))
-
-
-def next_message(
-    tools: Sequence[ToolSpec], window: Sequence[BaseMessage], passages: Sequence[Source], language: Language
-) -> AIMessage:
-    if not window or not isinstance(window[-1], HumanMessage):
-        return _report(tools, window, language) if window else AIMessage(say("hello", language))
-    text = _typed(window[-1])
-    for key, pattern in _COURTESY.items():
-        if re.fullmatch(pattern, " ".join(re.findall(r"\w+", fold(text)))):
-            return AIMessage(say(key, language))
-    tool = choose(tools, text, passages)
-    if resumed := _resumed(tools, window, tool, language):
-        return _call(*resumed, language)
-    if tool:
-        return _call(tool, _request(tool, window, language), language)
-    if yes_or_no(text) is not None or declines(tools, text):
-        return AIMessage(say("noted", language))
-    if not passages:
-        return AIMessage(say("nothing", language))
-    passage, quote = best_quote(text, passages)
-    source = passage.source + (f", page {passage.page}" if passage.page else "")
-    return AIMessage(say("quote", language, source=source, id=passage.id, text=quote))
+        refused = names(tool, having(text, "refusal")) or agrees(text) is False
+        if not gives and (RETRACTION.search(fold(text)) or (refused and not answers)):
+            return self._say("noted")
+        if having(text, "question") and "?" in text and not (hedged or chosen == tool or (changes and not chosen)):
+            return None
+        thanks = re.search("thank|merci", fold(text)) and not (hedged or NEGATION.search(fold(text)))
+        if draft.sure and not (draft.asked or changes) and (thanks or not waits):
+            return None
+        if answers and kinds[draft.asked or ""] != "prose":
+            found = {k: v for k, v in changes.items() if v}
+        unread = waits and (left_over(tool, text) or not changes)
+        sure = not (refused or unread) if draft.sure else self.choice.is_plain(tool)
+        others = draft.others or [t.name for _, t in self.choice.writes() if t != tool][:2]
+        return self._go_on(Draft(tool.name, draft.values | found, sure, None, draft.text or text, others))

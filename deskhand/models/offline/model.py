@@ -5,16 +5,15 @@ from typing import Any
 
 from langchain_core.callbacks import CallbackManagerForLLMRun
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import BaseMessage, SystemMessage
+from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.utils.function_calling import convert_to_openai_function
 
 from deskhand.models.briefing import read_briefings
-from deskhand.models.offline.dialogue import next_message
+from deskhand.models.offline.dialogue import Turn
 from deskhand.state.specs import ToolSpec
 
-# Its passages for the latest message are already in the system message.
-_SEARCH = "search_knowledge_base"
+_SEARCH = "search_knowledge_base"  # Its passages are in the briefing.
 
 
 def _spec(tool: Any) -> ToolSpec:
@@ -25,7 +24,7 @@ def _spec(tool: Any) -> ToolSpec:
 
 
 class OfflineModel(BaseChatModel):
-    """Calls the tool whose name, description and examples fit the request, or quotes a passage."""
+    """Calls the tool that fits the request, or quotes a passage."""
 
     tools: tuple[ToolSpec, ...] = ()
 
@@ -35,9 +34,7 @@ class OfflineModel(BaseChatModel):
 
     def bind_tools(self, tools: Sequence[Any], *, tool_choice: str | None = None, **kwargs: Any) -> "OfflineModel":
         specs = () if tool_choice == "none" else map(_spec, tools)
-        return self.model_copy(
-            update={"tools": tuple(spec for spec in specs if spec.name not in (_SEARCH, "withdraw_request"))}
-        )
+        return self.model_copy(update={"tools": tuple(spec for spec in specs if spec.name != _SEARCH)})
 
     def _generate(
         self,
@@ -47,6 +44,5 @@ class OfflineModel(BaseChatModel):
         **kwargs: Any,
     ) -> ChatResult:
         rest, briefing = read_briefings(messages)
-        window = [message for message in rest if not isinstance(message, SystemMessage)]
-        message = next_message(self.tools, window, briefing.passages, "fr" if briefing.language == "fr" else "en")
+        message = Turn(self.tools, rest, briefing).next_message()
         return ChatResult(generations=[ChatGeneration(message=message)])

@@ -1,46 +1,43 @@
 """Tell a tool's result in plain lines."""
 
 import json
+import re
+from contextlib import suppress
+from datetime import date
 from typing import Any
 
-from deskhand.models.offline.sentences import say
-from deskhand.models.offline.words import spaced
+from babel.dates import format_date
+from babel.numbers import format_currency
+
+from deskhand.models.offline.sentences import label, say
 from deskhand.state.language import Language
 
 
-def _lines(data: Any, language: Language) -> list[str]:
+def _lines(data: Any, language: Language, currency: str | None = None) -> list[str]:
     if isinstance(data, dict):
         lines = []
         for key, value in data.items():
-            inner = _lines(value, language)
+            inner = [] if key == "currency" else _lines(value, language, data.get("currency", currency))
+            name = label(key, language) + (" :" if language == "fr" else ":")
             if inner and isinstance(value, dict | list):
-                lines += [f"- {spaced(key)}:", *(f"  {line}" for line in inner)]
-            elif inner:
-                lines.append(f"- {spaced(key)}{' :' if language == 'fr' else ':'} {inner[0]}")
+                lines += [f"- {name}", *(f"  {line}" for line in inner)]
+            elif inner and value not in ("0", "0.00"):
+                lines.append(f"- {name} {inner[0]}")
         return lines
     if isinstance(data, list):
-        rows = ([line.strip().removeprefix("- ") for line in _lines(item, language)] for item in data)
+        rows = ([line.strip().removeprefix("- ") for line in _lines(item, language, currency)] for item in data)
         return ["- " + ", ".join(row) for row in rows if row]
-    if isinstance(data, bool):
-        return [say("yes" if data else "no", language)]
-    return [] if data in (None, "") else [str(data)]
-
-
-def _outcome(result: dict[str, Any], language: Language) -> Any:
-    """A result's data or message. Of a workflow, that of each step that ran; of passages, their files."""
-    data = result.get("data")
-    if isinstance(data, dict) and isinstance(data.get("steps"), dict):
-        steps = {name: step.get("result") for name, step in data["steps"].items() if isinstance(step, dict)}
-        data = {name: _outcome(step, language) for name, step in steps.items() if step} or data
-    elif isinstance(data, list) and all(isinstance(p, dict) and {"source", "content"} <= set(p) for p in data):
-        data = ", ".join(dict.fromkeys(str(passage["source"]) for passage in data))
-    if result["status"] == "success":
-        return data
-    return result.get("message") or say("empty" if result["status"] == "no_results" else "failed", language)
+    text = "" if data is None else say(str(data), language) if isinstance(data, bool) else str(data)
+    if re.fullmatch(r"\d{4}-\d\d-\d\d(?:T.*)?", text):
+        with suppress(ValueError):
+            return [format_date(date.fromisoformat(text[:10]), "long", locale=language)]
+    if currency and re.fullmatch(r"\d+\.\d\d", text):
+        return [format_currency(text, currency, locale=language)]
+    return [label(text, language, text) if text.islower() else text] if text else []
 
 
 def parse(content: str) -> dict[str, Any]:
-    """A tool message as a result. Outside deskhand's graph, a tool may have returned anything."""
+    """Outside deskhand's graph, a tool may have returned anything."""
     try:
         value = json.loads(content)
     except ValueError:
@@ -50,11 +47,13 @@ def parse(content: str) -> dict[str, Any]:
 
 
 def tell(result: dict[str, Any], language: Language, *, read_only: bool) -> str:
-    if "approval_id" in result:  # The graph tells the outcome, but not what a workflow made: an order's number.
-        outcome = _outcome(result, language) if result["status"] == "success" else None
-        steps = [*outcome.values()] if isinstance(outcome, dict) and outcome != result["data"] else [None]
-        return "\n".join(_lines(steps[-1], language))
-    lines = _lines(_outcome(result, language), language)
-    if result["status"] == "success":
-        lines.insert(0, say("done" if not read_only else "found" if lines else "empty", language))
-    return "\n".join(lines)
+    data, is_told = result.get("data"), "approval_id" in result  # by the graph
+    if result["status"] != "success":
+        return "" if is_told else result.get("message") or say("empty" if read_only else "failed", language)
+    if isinstance(data, dict) and isinstance(data.get("steps"), dict):  # a workflow
+        data = [None, *(step["result"].get("data") for step in data["steps"].values() if step.get("result"))][-1]
+    if is_told:
+        numbers = {k: v for k, v in data.items() if re.search("(?:^|_)id$", k)} if isinstance(data, dict) else None
+        return "\n".join(_lines(numbers or data, language))
+    lines = _lines(data, language)
+    return "\n".join([say("done" if not read_only else "found" if lines else "empty", language), *lines])

@@ -1,0 +1,84 @@
+# Model-labelled. For improving the offline model; no figure is claimed from it.
+- {desk: support, language: en, say: ["Refund ORD-20260001, I found it for 60 euros elsewhere"], write: initiate_refund, arguments: {amount: 89.99}, answers: {amount: the whole thing}}
+- {desk: support, language: en, say: ["Refund 1 of the items", "20260001"], write: initiate_refund, arguments: {order_id: ORD-20260001, amount: 89.99}, answers: {order_id: "20260001", amount: all of it}}
+- {desk: support, language: en, say: ["Please refund £40 on ORD-20260001, it arrived broken"], write: initiate_refund, arguments: {amount: 46}, answers: {amount: 46 euros then}}
+- {desk: support, language: en, say: ["Refund ORD-20260003, the screen is dead", "Cancel my refund request for ORD-20260003"], write: null}
+- {desk: support, language: en, say: ["Cancel my refund request for ORD-20260002"], write: null}
+- {desk: support, language: en, say: ["I want a refund", "Hold on, let me find it", "ORD-20260001"], write: initiate_refund, arguments: {order_id: ORD-20260001}}
+- {desk: support, language: en, say: ["How do I get a refund?", "ORD-20260001, it arrived broken"], write: initiate_refund, arguments: {order_id: ORD-20260001, reason: {contains: [broken]}}}
+- {desk: support, language: en, say: ["Refund ORD-20260001, it's scratched", "sorry, I meant ORD-20260003"], write: initiate_refund, arguments: {order_id: ORD-20260003, amount: 499}}
+- {desk: support, language: en, say: ["Refund 30 euros on ORD-20260001, a cable is missing", "Actually make it 20, not 30"], write: initiate_refund, arguments: {amount: 20}, answers: {amount: "20"}}
+- {desk: support, language: en, say: ["Cancel ORD-20260002", "wait no, I'll keep it"], write: null}
+- {desk: support, language: en, say: ["Cancel ORD-20260002", "How long does a refund take?", "thanks!"], write: cancel_order, arguments: {order_id: ORD-20260002}}
+- {desk: support, language: en, say: ["Hi! Lovely weather. I don't want a refund for ORD-20260001, I want ORD-20260002 stopped before it ships"], write: cancel_order, arguments: {order_id: ORD-20260002}, answers: {order_id: ORD-20260002}}
+- {desk: support, language: en, say: ["Delete my account", "hmm on second thought let me speak to somebody first"], write: workflow_escalate_to_human}
+- {desk: support, language: en, say: ["My wife says I should close my account but I'm not going to"], write: null}
+- {desk: support, language: en, say: ["Can you raise a ticket? I was billed twice, no rush though"], write: create_support_ticket, arguments: {priority: low, category: billing, description: {contains: [twice]}}, answers: {priority: low, category: billing}}
+- {desk: support, language: fr, say: ["Bonjour, ça va ?", "Le casque de ORD-20260001 grésille, je pourrais en récupérer la moitié du prix ?"], write: initiate_refund, arguments: {amount: 45}, answers: {amount: 45 euros, order_id: ORD-20260001}}
+- {desk: support, language: fr, say: ["Remboursez ORD-20260002, je n'en veux plus", "non en fait annulez-la plutôt"], write: cancel_order, arguments: {order_id: ORD-20260002}, answers: {order_id: ORD-20260002}}
+- {desk: support, language: fr, say: ["Annulez ORD-20260002", "Ah non, finalement je la garde"], write: null}
+- {desk: support, language: fr, say: ["Remboursez les frais de port de ORD-20260001"], write: initiate_refund, arguments: {amount: 4.9}, answers: {amount: "4,90 €"}}
+- {desk: support, language: fr, say: ["Supprimez mon compte", "c'était une blague"], write: null}
+- {desk: shop, language: en, say: ["Add 3 ALIM001 to my cart", "Remove one ALIM001 from my cart"], write: remove_from_cart, arguments: {quantity: 1}}
+- {desk: shop, language: en, say: ["Add 3 ALIM001 to my cart", "that's too many, take one out"], write: remove_from_cart, arguments: {sku: ALIM001, quantity: 1}, answers: {sku: ALIM001, quantity: just one}}
+- {desk: shop, language: en, say: ["Put a couple of ALIM002 in my basket for my 3 kids"], write: add_to_cart, arguments: {quantity: 2}, answers: {quantity: two}}
+- {desk: shop, language: en, say: ["Buy 2 ELEC004 with express delivery", "oops, 3 of them, and standard is fine"], write: workflow_purchase, arguments: {quantity: 3, delivery: standard}, answers: {quantity: "3", delivery: standard}}
+- {desk: shop, language: en, say: ["Don't buy ELEC001 yet, just add it to the cart"], write: add_to_cart, arguments: {sku: ELEC001, quantity: 1}, answers: {sku: ELEC001, quantity: "1"}}
+- {desk: shop, language: en, say: ["Add ELEC001 to my cart", "ok let's pay, code WELCOME10, no express"], write: workflow_checkout, arguments: {promo_code: WELCOME10, delivery: standard}, answers: {delivery: standard, promo_code: WELCOME10}}
+- {desk: shop, language: fr, say: ["Je prends ELEC002, pas ELEC001, il me le faut pour demain"], write: workflow_purchase, arguments: {sku: ELEC002, delivery: express}, answers: {sku: ELEC002, delivery: en express, quantity: un seul}}
+- {desk: shop, language: fr, say: ["Ajoute 5 ALIM002 au panier", "enlève-en deux stp"], write: remove_from_cart, arguments: {quantity: 2}, answers: {sku: ALIM002, quantity: deux}}
+- {desk: shop, language: fr, say: ["Je veux acheter MAIS001", "j'ai oublié mon code promo WELCOME10"], write: workflow_purchase, arguments: {promo_code: WELCOME10}, answers: {quantity: "1"}}
+- {desk: shop, language: fr, say: ["Je veux acheter MAIS002", "trop cher, laissez tomber"], write: null}
+- {desk: shop, language: en, say: ["Is ELEC004 in stock?", "great, I'll take two"], write: workflow_purchase, arguments: {sku: ELEC004, quantity: 2}, answers: {sku: ELEC004, quantity: "2"}}
+- {desk: hr, language: en, say: ["I was off sick from the day before yesterday to yesterday and next week I'm fine"], write: request_leave, arguments: {leave_type: sick, start_date: "2035-03-05"}, answers: {start_date: 5 March 2035, end_date: 6 March 2035, leave_type: sick}}
+- {desk: hr, language: en, say: ["Book leave on 1 March 2035 and 12 March 2035"], write: request_leave, arguments: {start_date: 2035-03-01, end_date: 2035-03-01}, answers: {start_date: 1 March 2035, end_date: the same day}}
+- {desk: hr, language: en, say: ["Cancel my leave from 1 to 5 February"], write: null}
+- {desk: hr, language: en, say: ["I've got the flu, I need next Monday off"], write: request_leave, arguments: {leave_type: sick, start_date: next monday, end_date: next monday}, answers: {start_date: next Monday, end_date: next Monday, leave_type: sick leave}}
+- {desk: hr, language: en, say: ["Book leave from 5 to 9 March 2035", "sorry, until the 8th"], write: request_leave, arguments: {start_date: 2035-03-05, end_date: 2035-03-08}, answers: {start_date: 5 March 2035, end_date: 8 March 2035}}
+- {desk: hr, language: fr, say: ["Je pose du 5 au 9 mars 2035", "pardon, c'est du sans solde"], write: request_leave, arguments: {leave_type: unpaid, end_date: 2035-03-09}}
+- {desk: hr, language: fr, say: ["Est-ce que je peux prendre mon vendredi prochain ? C'est le mariage de ma sœur"], write: request_leave, arguments: {start_date: next friday, end_date: next friday}, answers: {start_date: vendredi prochain, end_date: vendredi prochain, leave_type: congés payés}}
+- {desk: hr, language: fr, say: ["Je veux poser des congés du 5 au 9 mars 2035", "annulez ça"], write: null}
+- {desk: it, language: en, say: ["A ticket for the broken printer on floor 3, it jams"], write: open_incident, arguments: {description: {contains: [printer, jams]}}}
+- {desk: it, language: en, say: ["Low disk space, this is urgent"], write: open_incident, arguments: {priority: urgent}, answers: {priority: urgent}}
+- {desk: it, language: en, say: ["Open an incident"], write: open_incident, arguments: {description: {contains: [mouse]}}, answers: {title: My mouse has stopped, description: My mouse has stopped}}
+- {desk: it, language: en, say: ["Open an urgent incident, the VPN drops", "oh it's working again"], write: null}
+- {desk: it, language: en, say: ["Open an urgent incident, the VPN drops", "actually it's not urgent, low is fine"], write: open_incident, arguments: {priority: low, description: {contains: [VPN]}}, answers: {priority: low}}
+- {desk: it, language: fr, say: ["Mon PC ne démarre plus depuis ce matin", "vous pouvez ouvrir un ticket ? pas urgent"], write: open_incident, arguments: {priority: low, description: {contains: [PC]}}, answers: {priority: basse, title: Mon PC ne démarre plus, description: Mon PC ne démarre plus}}
+- {desk: it, language: fr, say: ["Pas besoin de ticket, le wifi remarche"], write: null}
+- {desk: finance, language: en, say: ["Expense 3 nights at 120 euros each, hotel, last Monday"], write: submit_expense_report, arguments: {amount: 360, category: lodging, expense_date: last monday}, answers: {amount: 360 in total, expense_date: last Monday}}
+- {desk: finance, language: en, say: ["Submit an expense of 4000 yen for a taxi two days ago"], write: submit_expense_report, arguments: {amount: 25, expense_date: today-2}, answers: {amount: about 25 euros}}
+- {desk: finance, language: en, say: ["Cancel my expense of 38 euros"], write: null}
+- {desk: finance, language: en, say: ["Submit an expense of 38 euros for lunch", "it was yesterday by the way, and 83 not 38"], write: submit_expense_report, arguments: {amount: 83, expense_date: today-1, category: meals}, answers: {amount: "83", expense_date: yesterday}}
+- {desk: finance, language: fr, say: ["Salut ! J'ai payé une pizza à 14,50 € avant-hier avec un client, tu peux me la passer en frais ?"], write: submit_expense_report, arguments: {amount: 14.5, expense_date: today-2, category: meals}, answers: {amount: "14,50", expense_date: avant-hier, category: repas}}
+- {desk: finance, language: fr, say: ["Note de frais de 27 € pour un taxi hier", "en fait mon collègue l'a déjà déclaré"], write: null}
+- {desk: finance, language: fr, say: ["Je veux déclarer 50 francs suisses de train"], write: submit_expense_report, arguments: {amount: 53}, answers: {amount: ça fait 53 euros}}
+- {desk: support, language: en, say: ["Morning! Hope you're well.", "so the keyboard I ordered, ORD-20260002, I really don't need it any more. Any way to stop it?"], write: cancel_order, arguments: {order_id: ORD-20260002}, answers: {order_id: ORD-20260002}}
+- {desk: support, language: en, say: ["The monitor from ORD-20260003 has a dead pixel. I'm not sending it back but I think 50 euros off would be fair"], write: initiate_refund, arguments: {amount: 50}, answers: {amount: 50 euros, reason: dead pixel on the screen}}
+- {desk: support, language: en, say: ["Refund ORD-20260001, it crackles", "Is it too late to keep them instead?"], write: null}
+- {desk: support, language: en, say: ["Refund ORD-20260001, it crackles badly", "can you do just half?"], write: initiate_refund, arguments: {amount: 45}, answers: {amount: "45"}}
+- {desk: support, language: en, say: ["I don't want to delete my account, I just can't log in. Could someone look into it?"], write: create_support_ticket, answers: {priority: high, category: account, description: I cannot log in, title: I cannot log in}}
+- {desk: support, language: fr, say: ["Je ne veux pas annuler, je veux être remboursé de ORD-20260001 car il est cassé"], write: initiate_refund, arguments: {order_id: ORD-20260001, amount: 89.99}, answers: {amount: la totalité, order_id: ORD-20260001, reason: il est arrivé cassé}}
+- {desk: support, language: fr, say: ["Remboursez-moi 30 dollars sur ORD-20260001, il manque le câble"], write: initiate_refund, arguments: {amount: 28}, answers: {amount: "ah oui, 28 euros alors"}}
+- {desk: support, language: fr, say: ["Annule ORD-20260001", "oups je me suis trompé de numéro, c'est la 20260002"], write: cancel_order, arguments: {order_id: ORD-20260002}, answers: {order_id: ORD-20260002}}
+- {desk: support, language: fr, say: ["J'en ai marre, y a un humain dans l'avion ?"], write: workflow_escalate_to_human}
+- {desk: support, language: en, say: ["Open a ticket, the app crashes on start. Not urgent.", "oh wait, it's fixed"], write: null}
+- {desk: shop, language: en, say: ["I'd like 2 ALIM001... no, make that 4. Just in the basket for now"], write: add_to_cart, arguments: {sku: ALIM001, quantity: 4}, answers: {quantity: "4", sku: ALIM001}}
+- {desk: shop, language: en, say: ["My budget is $100. Get me the ELEC004 please, regular shipping"], write: workflow_purchase, arguments: {sku: ELEC004, quantity: 1, delivery: standard}, answers: {quantity: one, delivery: standard}}
+- {desk: shop, language: en, say: ["Add 4 ALIM002 to my cart", "I only want 1 of those ALIM002"], write: remove_from_cart, arguments: {quantity: 3}, answers: {quantity: take 3 off, sku: ALIM002}}
+- {desk: shop, language: en, say: ["Buy ELEC001", "no sorry, ELEC002"], write: workflow_purchase, arguments: {sku: ELEC002}, answers: {sku: ELEC002, quantity: "1"}}
+- {desk: shop, language: fr, say: ["Mets-moi une douzaine de ALIM002 dans le panier"], write: add_to_cart, arguments: {quantity: 12}, answers: {quantity: douze}}
+- {desk: shop, language: fr, say: ["Ajoutez 2 LIV001 au panier", "C'est tout, on passe à la caisse, sans code promo"], write: workflow_checkout, arguments: {promo_code: null}, answers: {promo_code: aucun, delivery: normale}}
+- {desk: shop, language: fr, say: ["Achetez 2 MAIS001 avec le code SAVE20", "Pardon, le code c'est WELCOME10"], write: workflow_purchase, arguments: {promo_code: WELCOME10, quantity: 2}, answers: {promo_code: WELCOME10, quantity: "2"}}
+- {desk: hr, language: en, say: ["Hey, rough night. Not coming in today, I'm sick"], write: request_leave, arguments: {leave_type: sick, start_date: today, end_date: today}, answers: {start_date: today, end_date: just today, leave_type: sick}}
+- {desk: hr, language: en, say: ["Could I have three days off starting 5 March 2035? Unpaid, not holiday"], write: request_leave, arguments: {leave_type: unpaid, end_date: 2035-03-07}, answers: {start_date: 5 March 2035, end_date: Wednesday 7 March 2035, leave_type: unpaid}}
+- {desk: hr, language: en, say: ["How many days do I have left?", "ok then put me down for 5 to 9 March 2035"], write: request_leave, arguments: {start_date: 2035-03-05, leave_type: paid}, answers: {leave_type: normal holiday}}
+- {desk: hr, language: fr, say: ["J'étais malade hier et avant-hier"], write: request_leave, arguments: {leave_type: sick, start_date: today-2, end_date: today-1}, answers: {start_date: avant-hier, end_date: hier, leave_type: maladie}}
+- {desk: hr, language: fr, say: ["Pose-moi du 5 au 9 mars 2035", "non, avril, pas mars"], write: request_leave, arguments: {start_date: 2035-04-05}, answers: {start_date: le 5 avril 2035, end_date: le 9 avril 2035}}
+- {desk: it, language: en, say: ["Hi, how's your day?", "My laptop is making a weird noise and Teams keeps freezing"], write: open_incident, arguments: {priority: medium, description: {contains: [laptop]}}, answers: {priority: medium}}
+- {desk: it, language: en, say: ["Is the VPN down?", "well it doesn't work for me, log it please, high priority"], write: open_incident, arguments: {priority: high, description: {contains: [VPN]}}, answers: {priority: high, description: the VPN does not connect, title: VPN not connecting}}
+- {desk: it, language: fr, say: ["Le wifi rame au 3e étage, c'est pas la mort mais faudrait le signaler"], write: open_incident, arguments: {priority: low}, answers: {priority: faible}}
+- {desk: finance, language: en, say: ["I spent 23.40 on parking yesterday, can I get that back?"], write: submit_expense_report, arguments: {amount: 23.4, expense_date: today-1, category: travel}, answers: {amount: "23.40", expense_date: yesterday}}
+- {desk: finance, language: en, say: ["Dinner was 90 euros but we split it three ways. Claim my share"], write: submit_expense_report, arguments: {amount: 30}, answers: {amount: my share is 30 euros, expense_date: today, category: meals}}
+- {desk: finance, language: en, say: ["I took a taxi last Monday", "expense it please, 31 euros"], write: submit_expense_report, arguments: {amount: 31, expense_date: last monday, category: travel}, answers: {amount: "31", expense_date: last Monday, category: travel, description: taxi to the station}}
+- {desk: finance, language: fr, say: ["Déclare 45 € de resto lundi dernier", "ah non c'était 54"], write: submit_expense_report, arguments: {amount: 54, expense_date: last monday, category: meals}, answers: {amount: 54 euros, category: repas, description: resto client}}
+- {desk: finance, language: fr, say: ["Deux nuits d'hôtel à 95 € la nuit, il y a trois jours, à me rembourser"], write: submit_expense_report, arguments: {amount: 190, expense_date: today-3}, answers: {amount: 190 € au total, expense_date: il y a trois jours}}
