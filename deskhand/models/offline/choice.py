@@ -50,7 +50,7 @@ class Choice:
         self._tools, self._text, self._folded = [*tools.values()], text, fold(text)
         counts = {n: Counter(w for p in (spaced(n), *_phrases(t)) for w in _words(p)) for n, t in tools.items()}
         uses = {name: {word: min(count, 4) / 4 for word, count in own.items()} for name, own in counts.items()}
-        self._weights = {  # How surely each word points to a tool and to no other, from 0 to 1.
+        self._weights: dict[str, dict[str, float]] = {  # how surely a word points to a tool
             name: {word: use**1.5 / sum(other.get(word, 0) for other in uses.values()) for word, use in own.items()}
             for name, own in uses.items()
         }
@@ -60,7 +60,7 @@ class Choice:
         if not words:
             return 0
         weights = sorted((known.get(word, 0) for word in words), reverse=True)
-        meaning: float = max(similarities(_plain(text), _phrases(tool)))
+        meaning = max(similarities(_plain(text), _phrases(tool)))
         return 0.8 * meaning + 0.3 * weights[0] + 0.15 * sum(weights[1:3]) + 0.2 * len(words & set(known)) / len(words)
 
     def _fit(self, tool: ToolSpec) -> float:
@@ -101,7 +101,7 @@ class Choice:
             or ("date" not in kinds and DATE.search(head))
             or (not kinds & {"number", "integer", "date"} and numbers(head))
             or ("prose" not in kinds and left_over(tool, self._text))
-            or (not any(field.required for field in fields(tool)) and len(_words(head)) < 2)  # "Delete it"
+            or not (any(f.required for f in fields(tool)) or len(_words(head)) > 1 or tool.name in head)  # "Delete it"
             or any(self.names(t, wanted) - _own(tool) for t in self._tools if not t.read_only)
         )
 

@@ -16,7 +16,7 @@ def _holds(question: str, text: str) -> bool:
     if detect_language(question, language := detect_language(text)) != language:
         return True  # Words cannot tell.
     held, words = set(stems(text)), [w for w in re.findall(r"\w+", question)[:40] if set(stems(w)) - _ASKING]
-    missing = [word for word in words if stems(word)[0] not in held]
+    missing = [word for word in words if stems(word)[0] not in held and word[-2:] != "ed"]
     far = [word for word in missing if max(similarities(word, sorted(set(re.split(r"\W+", text))))) < 0.6]
     return len(far) * 2 < max(len(words), 1) and not any(w[0].isupper() and question.find(w) for w in missing)
 
