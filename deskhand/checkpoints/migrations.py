@@ -203,6 +203,15 @@ CREATE INDEX traces_of_one_tool ON traces (desk, kind, name, started_at) WHERE k
 CREATE TABLE erasures (made INTEGER NOT NULL, scrubbed INTEGER NOT NULL);
 INSERT INTO erasures VALUES (1, 0);
 
+CREATE TABLE token_hours (
+    desk TEXT NOT NULL,
+    hour INTEGER NOT NULL,
+    input_tokens BIGINT NOT NULL,
+    cached_tokens BIGINT NOT NULL,
+    output_tokens BIGINT NOT NULL,
+    PRIMARY KEY (desk, hour)
+);
+
 CREATE TABLE tool_hours (
     desk TEXT NOT NULL,
     hour INTEGER NOT NULL,

@@ -18,6 +18,7 @@ from opentelemetry import trace
 from deskhand.checkpoints.database import Session, insert, paged, where
 from deskhand.checkpoints.threads import Thread, thread_id_of, thread_key
 from deskhand.state.records import Trace
+from deskhand.state.replies import Usage
 from deskhand.state.results import json_text
 
 KEPT_DAYS = 30
@@ -42,6 +43,12 @@ def record_outcome(session: Session, thread: Thread, outcome: "Outcome") -> None
             *(thread.desk, _hour(outcome.started_at), outcome.name, int(outcome.status in ("success", "no_results"))),
             *[outcome.duration_ms] * 3,
         )
+    elif "input_tokens" in outcome.detail:
+        added = ", ".join(f"{name} = kept.{name} + excluded.{name}" for name in Usage.model_fields)
+        session.execute(
+            f"INSERT INTO token_hours AS kept VALUES (?, ?, ?, ?, ?) ON CONFLICT (desk, hour) DO UPDATE SET {added}",
+            *(thread.desk, _hour(outcome.started_at), *(outcome.detail.get(name, 0) for name in Usage.model_fields)),
+        )
 
 
 def last_cause(session: Session, thread: str) -> str | None:
@@ -54,8 +61,9 @@ def drop_old_traces(session: Session, desk: str) -> None:
     """Every turn does this, so none may wait for another, or pay for a whole backlog."""
     old = f"SELECT number FROM traces WHERE desk = ? AND started_at < ? ORDER BY started_at LIMIT {_DROPPED_AT_ONCE}"
     if session.execute(f"DELETE FROM traces WHERE number IN ({old} {session.skip_locked})", desk, _oldest_kept()):
-        old = f"SELECT desk, hour, name FROM tool_hours WHERE desk = ? AND hour < ? {session.skip_locked}"
-        session.execute(f"DELETE FROM tool_hours WHERE (desk, hour, name) IN ({old})", desk, _hour(_oldest_kept()))
+        for table, key in (("tool_hours", "desk, hour, name"), ("token_hours", "desk, hour")):
+            old = f"SELECT {key} FROM {table} WHERE desk = ? AND hour < ? {session.skip_locked}"
+            session.execute(f"DELETE FROM {table} WHERE ({key}) IN ({old})", desk, _hour(_oldest_kept()))
 
 
 def read_traces(
@@ -102,6 +110,19 @@ def tool_calls_in_hour(session: Session, desk: str, start: float) -> dict[str, A
     if not counts["calls"]:
         return {**counts, "p50_duration_ms": None, "p95_duration_ms": None}
     return counts | _percentiles(session, "desk = ? AND started_at >= ? AND started_at < ?", desk, start, start + 3600)
+
+
+def tokens_kept(session: Session, desk: str) -> Usage:
+    return _tokens(session, "desk = ? AND hour >= ?", desk, _hour(_oldest_kept()))
+
+
+def tokens_in_hour(session: Session, desk: str, start: float) -> Usage:
+    return _tokens(session, "desk = ? AND hour = ?", desk, _hour(start))
+
+
+def _tokens(session: Session, condition: str, *parameters: Any) -> Usage:
+    sums = ", ".join(f"COALESCE(SUM({name}), 0) AS {name}" for name in Usage.model_fields)
+    return Usage(**session.rows(f"SELECT {sums} FROM token_hours WHERE {condition}", *parameters)[0])
 
 
 def _percentiles(session: Session, condition: str, *parameters: Any) -> dict[str, Any]:

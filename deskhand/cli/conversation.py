@@ -1,17 +1,17 @@
 """The interactive chat, on a terminal or a pipe."""
 
-import json
 import shlex
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from deskhand.assistant import Assistant
 from deskhand.cli.replies import failure_of, show_answer, show_how_to_decide
+from deskhand.cli.streamed import follow
 from deskhand.cli.terminal import show, show_error, show_line
 from deskhand.state.errors import DeskhandError
-from deskhand.state.language import yes_or_no
-from deskhand.state.replies import Approval, Reply
 
 
 @dataclass
@@ -20,6 +20,7 @@ class Conversation:
     thread_id: str
     user_id: str
     as_json: bool
+    attachments: Sequence[Path]  # for the first message
 
     def run(self) -> None:
         """Answer each line until the input ends. On a pipe, exit with 1 if any line failed."""
@@ -28,61 +29,48 @@ class Conversation:
             with suppress(ImportError):  # Windows has none
                 import readline  # noqa: F401  (gives `input` line editing)
         show_line(f"Thread {self.thread_id}, as {self.user_id}. Ctrl-D leaves.", err=True)
+        if not self.as_json:
+            self._show_what_waits()
         failed = False
         with suppress(EOFError, KeyboardInterrupt):
             while True:
-                asked = self._open_question()
-                prompt = "\nApprove? [yes/no] " if asked else "\nyou> "
                 try:
-                    line = input(prompt if at_terminal and not self.as_json else "")
+                    line = input("\nyou> " if at_terminal and not self.as_json else "")
                 except UnicodeDecodeError:
                     show_error(f"The input is not {sys.stdin.encoding} text. Convert it, and send it again.")
                     failed = True
                     continue
-                failed |= not self._answer(line, asked)
+                failed |= not self._answer(line)
         show(err=True)
         show_line(f"To go on, chat again with --thread {shlex.quote(self.thread_id)}", err=True)
         if failed and not at_terminal:
             sys.exit(1)
 
-    def _open_question(self) -> Approval | None:
-        """The oldest approval that waits for this customer, shown with its id."""
-        waiting = self.assistant.approvals(thread_id=self.thread_id, user_id=self.user_id, approver="customer")
-        if waiting and not self.as_json:
-            show()
-            show_line(f"Approval {waiting[0].id} needs your yes or no: {waiting[0].description}")
-        return waiting[0] if waiting else None
+    def _show_what_waits(self) -> None:
+        """On a thread that is picked up again, so that no yes is typed to a question that is out of sight."""
+        for approval in self.assistant.approvals(thread_id=self.thread_id, user_id=self.user_id):
+            show_how_to_decide(self.assistant, approval)
 
-    def _answer(self, line: str, asked: Approval | None) -> bool:
-        """False if the line could not be answered."""
+    def _answer(self, line: str) -> bool:
+        """False if the line could not be answered. A yes or a no is a message too: the assistant reads consent."""
         try:
-            if asked and (agreed := yes_or_no(line)) is not None:
-                decide = self.assistant.approve if agreed else self.assistant.reject
-                reply = decide(asked.id, by=self.user_id)
-            else:
-                reply = self._send(line)
+            events = self.assistant.stream(
+                line, thread_id=self.thread_id, user_id=self.user_id, attachments=self.attachments
+            )
+            reply, unprinted = follow(events, as_json=self.as_json, with_tools=True)
         except DeskhandError as error:
             show_error(str(error))
             return False
+        self.attachments = ()
         if self.as_json:
             show(reply.model_dump_json())
         if reply.status == "error":
             show_error(failure_of(reply))
         elif not self.as_json:
-            show_answer(reply)
+            show_answer(reply, unprinted)
+            confirmations = sum(approval.approver == "customer" for approval in reply.approvals)
+            words_decide = confirmations == 1 and reply.status != "handed_off"
             for approval in reply.approvals:
-                if approval.approver == "staff":
+                if approval.approver == "staff" or not words_decide:
                     show_how_to_decide(self.assistant, approval)
         return reply.status != "error"
-
-    def _send(self, text: str) -> Reply:
-        # Tokens are not shown: the reply's text is final only once its citations have been checked.
-        for event in self.assistant.stream(text, thread_id=self.thread_id, user_id=self.user_id):
-            if event.reply:
-                return event.reply
-            if event.type == "tool_started":
-                arguments = json.dumps(event.arguments or {}, ensure_ascii=False)
-                show_line(f"  -> {event.function} {arguments}", err=self.as_json)
-            elif event.type == "tool_finished":
-                show_line(f"  <- {event.function}: {(event.result or {}).get('status')}", err=self.as_json)
-        raise AssertionError("A stream ends with its reply.")

@@ -27,8 +27,9 @@ def approve_command(assistant: "Assistant", approval: "Approval") -> str:
     return shlex.join(words)
 
 
-def show_answer(reply: "Reply") -> None:
-    show(reply.response)
+def show_answer(reply: "Reply", unprinted: str) -> None:
+    if unprinted:
+        show(unprinted)
     if reply.sources:
         show("\nSources:")
     for number, source in enumerate(reply.sources, 1):
@@ -48,13 +49,13 @@ def show_how_to_decide(assistant: "Assistant", approval: "Approval") -> None:
     show_line(f"  {approve_command(assistant, approval)}")
 
 
-def finish_with(assistant: "Assistant", reply: "Reply", as_json: bool) -> None:
+def finish_with(assistant: "Assistant", reply: "Reply", as_json: bool, unprinted: str | None = None) -> None:
     """Print a command's one reply. A failed turn ends the command with an error."""
     if as_json:
         show_json(reply.model_dump(mode="json"))
     if reply.status == "error":
         fail(failure_of(reply))
     if not as_json:
-        show_answer(reply)
+        show_answer(reply, reply.response if unprinted is None else unprinted)
         for approval in reply.approvals:
             show_how_to_decide(assistant, approval)

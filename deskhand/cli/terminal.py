@@ -15,8 +15,8 @@ def _escaped(text: str) -> str:
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
-def show(text: str = "", *, err: bool = False) -> None:
-    click.echo(_escaped(text.replace("\r\n", "\n")), err=err)
+def show(text: str = "", *, err: bool = False, end_line: bool = True) -> None:
+    click.echo(_escaped(text.replace("\r\n", "\n")), err=err, nl=end_line)
 
 
 def show_line(text: str, *, err: bool = False) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from typing import Any
 
 from fastapi import Request, Response
@@ -13,14 +13,16 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from deskhand.server.errors import Refused, refusal
+from deskhand.server.places import MAX_BODY_BYTES, MAX_CHAT_BYTES
 from deskhand.server.rates import address_of
 from deskhand.server.service import IDENTITY, Service
 from deskhand.server.tokens import TokenError
+from deskhand.state.attachments import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
 
-MAX_BODY_BYTES = 256 * 1024  # the longest message fits, with every character escaped
 BODY_SECONDS = 30
+_SECONDS_PER_PART = 5  # of MAX_BODY_BYTES, so that a photo can arrive from a slow phone
 
-POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'; object-src 'none'"
+POLICY = "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'self'; object-src 'none'"
 _HEADERS = {
     "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -28,6 +30,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _OPEN = ("/", "/staff", "/health", "/openapi.json")
+_CHAT = ("/chat", "/chat/stream")
 
 
 class Gate:
@@ -54,8 +57,9 @@ class Gate:
         try:
             request = Request(scope, receive)
             await self._identify(request)
-            body = await _body(request)
-            with self._place(request):
+            with ExitStack() as held:
+                body = await self._body(request, held)
+                held.enter_context(self._place(request))
                 await self._app(scope, _replaying(body, receive), send_with_headers)
         except ClientDisconnect:
             return
@@ -67,18 +71,40 @@ class Gate:
         template = "other" if route is hosts_route else getattr(route, "path_format", "other")
         self._service.metrics.observe(scope["method"], template, status, time.perf_counter() - started)
 
+    async def _body(self, request: Request, held: ExitStack) -> bytes:
+        """A large one takes places as it arrives, so that a length which is only declared keeps nobody out."""
+        is_message = request.method == "POST" and _path(request.scope) in _CHAT
+        most = MAX_CHAT_BYTES if is_message else MAX_BODY_BYTES
+        if int(request.headers.get("Content-Length", 0)) > most:
+            raise _too_large(is_message)
+        body, room, values, now = bytearray(), MAX_BODY_BYTES, 0, asyncio.get_running_loop().time
+        deadline = now() + BODY_SECONDS  # or a stalled upload would hold up a shutdown
+        try:
+            async with asyncio.timeout_at(deadline) as timeout:
+                async for chunk in request.stream():
+                    body += chunk
+                    # Only base64 may be long. Parsed, millions of small values would take many times their size.
+                    values += sum(map(chunk.count, b",[{"))
+                    if len(body) > most or values > MAX_BODY_BYTES:
+                        raise _too_large(is_message)
+                    while len(body) > room:
+                        held.enter_context(self._service.places.uploads.place_for(_caller(request)))
+                        room += MAX_BODY_BYTES
+                        deadline = min(deadline + _SECONDS_PER_PART, now() + BODY_SECONDS)
+                        timeout.reschedule(deadline)
+        except TimeoutError:
+            raise Refused("timeout", "The body took too long to arrive. Send it again.") from None
+        return bytes(body)
+
     def _place(self, request: Request) -> AbstractContextManager[None]:
-        user, places = request.scope.get(IDENTITY), self._service.places
-        if user is None or request.method != "POST":
+        user, places, path = request.scope.get(IDENTITY), self._service.places, _path(request.scope)
+        if user and path.startswith("/attachments/"):
+            pool = places.staff_downloads if user.staff else places.customers_downloads
+        elif user and request.method == "POST":
+            pool = places.turns if path in _CHAT else places.staff if user.staff else places.customers
+        else:
             return nullcontext()
-        pool = (
-            places.turns
-            if _path(request.scope).startswith("/chat")
-            else places.staff
-            if user.staff
-            else places.customers
-        )
-        return pool.place_for(address_of(request) if user.context.get("guest") else f"user {user.user_id}")
+        return pool.place_for(_caller(request))
 
     async def _identify(self, request: Request) -> None:
         path = _path(request.scope)
@@ -118,20 +144,16 @@ def _with_thread_id_escaped(scope: Scope) -> Scope:
     return {**scope, "path": scope["path"].removesuffix(path) + escaped}
 
 
-async def _body(request: Request) -> bytes:
-    too_large = Refused("too_large", f"The body is over the limit of {MAX_BODY_BYTES:,} bytes. Send less.")
-    if int(request.headers.get("Content-Length", 0)) > MAX_BODY_BYTES:
-        raise too_large
-    body = bytearray()
-    try:
-        async with asyncio.timeout(BODY_SECONDS):  # or a stalled upload would hold up a shutdown
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > MAX_BODY_BYTES:
-                    raise too_large
-    except TimeoutError:
-        raise Refused("timeout", f"The body took over {BODY_SECONDS} s to arrive. Send it again.") from None
-    return bytes(body)
+def _caller(request: Request) -> str:
+    user = request.scope[IDENTITY]
+    return address_of(request) if user.context.get("guest") else f"user {user.user_id}"
+
+
+def _too_large(is_message: bool) -> Refused:
+    limit = f"{MAX_BODY_BYTES:,} bytes"
+    if is_message:
+        limit += f", beside {MAX_ATTACHMENTS} attachments of {MAX_ATTACHMENT_BYTES // 10**6} MB each"
+    return Refused("too_large", f"The body is over the limit of {limit}. Send less.")
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:

@@ -6,6 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, gen
 from prometheus_client.core import GaugeMetricFamily
 
 from deskhand.assistant import Assistant
+from deskhand.checkpoints.traces import tokens_kept
 from deskhand.server.reading import backlog
 
 _METHODS = ("GET", "HEAD", "POST")
@@ -44,4 +45,7 @@ class Metrics:
             calls.add_metric([name], figures["total_calls"])
             success.add_metric([name], figures["success_rate"])
             seconds.add_metric([name], figures["avg_duration_ms"] / 1000)
-        yield from (calls, success, seconds)
+        tokens = GaugeMetricFamily("deskhand_model_tokens", "In 30 days. Cached ones are among input.", labels=["kind"])
+        for name, count in tokens_kept(self._assistant.setup.database, self._assistant.name):
+            tokens.add_metric([name.removesuffix("_tokens")], count)
+        yield from (calls, success, seconds, tokens)

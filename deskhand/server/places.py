@@ -1,4 +1,4 @@
-"""How many writes this process works on at once. Each holds open files, and may wait long for a model."""
+"""How much this process works on at once. A write holds open files, and may wait long; an attachment holds memory."""
 
 import sys
 from collections import Counter
@@ -6,9 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from deskhand.server.errors import Refused
+from deskhand.state.attachments import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
 from deskhand.state.errors import InputError
 
+MAX_BODY_BYTES = 256 * 1024  # the longest message fits, with every character escaped
+MAX_CHAT_BYTES = MAX_BODY_BYTES + MAX_ATTACHMENTS * MAX_ATTACHMENT_BYTES * 4 // 3  # in base64
+
 _MOST_TURNS = 256
+_MOST_DOWNLOADS = 16
 _FILES_PER_TURN = 10  # its lock and its sockets, beside all else that the process has open
 _SHARE = 4
 _COME_BACK = {"Retry-After": "5", "Connection": "close"}
@@ -27,8 +32,9 @@ def open_files() -> int:
 class Pool:
     """Only the event loop uses it."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, share_used: str = "You have {} requests under way. Wait for one.") -> None:
         self._size, self._each = size, max(1, size // _SHARE)
+        self._share_used = share_used.format(self._each)
         self._held: Counter[str] = Counter()
 
     @contextmanager
@@ -36,7 +42,7 @@ class Pool:
         if self._held.total() >= self._size:
             raise Refused("unavailable", "The server is busy, and nothing was done. Try again shortly.", _COME_BACK)
         if self._held[caller] >= self._each:
-            raise Refused("rate_limited", f"You have {self._each} requests under way. Wait for one.", _COME_BACK)
+            raise Refused("rate_limited", self._share_used, _COME_BACK)
         self._held[caller] += 1
         try:
             yield
@@ -54,3 +60,8 @@ class Places:
             raise InputError("max_turns must be 1 or more.")
         self.turns = Pool(max_turns)
         self.customers, self.staff = (Pool(max(_SHARE, max_turns // _SHARE)) for _ in range(2))
+        self.customers_downloads, self.staff_downloads = Pool(_MOST_DOWNLOADS), Pool(_MOST_DOWNLOADS)
+        # A place for each further MAX_BODY_BYTES of a body. One caller's share fits the largest message.
+        self.uploads = Pool(
+            _SHARE * (MAX_CHAT_BYTES // MAX_BODY_BYTES), "You have attachments under way. Wait for them."
+        )

@@ -6,12 +6,13 @@ from typing import Any
 from deskhand.assistant import Assistant
 from deskhand.checkpoints.ledger import Action
 from deskhand.checkpoints.related import approval_of
-from deskhand.checkpoints.threads import count_handed_off, load_thread
-from deskhand.checkpoints.traces import tool_calls_in_hour, tool_percentiles
+from deskhand.checkpoints.threads import Thread, count_handed_off, load_thread
+from deskhand.checkpoints.traces import tokens_in_hour, tokens_kept, tool_calls_in_hour, tool_percentiles
 from deskhand.graphs.approvals import find_action, not_found
+from deskhand.server.errors import Refused
 from deskhand.server.shapes import ApprovalDetail, Backlog, Hour, Stats, ThreadView
 from deskhand.server.tokens import Identity
-from deskhand.state.errors import NoThreadError
+from deskhand.state.errors import InputError, NoThreadError
 from deskhand.state.limits import checked_id
 from deskhand.state.replies import Source
 from deskhand.tools.workflow import Workflow
@@ -25,10 +26,23 @@ def own_action(assistant: Assistant, user: Identity, action_id: str) -> Action:
     return action
 
 
-def thread_view(assistant: Assistant, user: Identity, thread_id: str, after: int) -> ThreadView:
+def _own_thread(assistant: Assistant, user: Identity, thread_id: str) -> Thread:
     thread = load_thread(assistant.setup.database, assistant.name, checked_id("thread_id", thread_id))
     if thread is None or not (user.staff or thread.user_id == user.user_id):
         raise NoThreadError(thread_id)
+    return thread
+
+
+def attachment(assistant: Assistant, user: Identity, thread_id: str, id: str) -> bytes:
+    _own_thread(assistant, user, thread_id)
+    try:
+        return assistant.attachment(thread_id, id)
+    except InputError:
+        raise Refused("not_found", "The thread has no such attachment. Its messages list those it has.") from None
+
+
+def thread_view(assistant: Assistant, user: Identity, thread_id: str, after: int) -> ThreadView:
+    thread = _own_thread(assistant, user, thread_id)
     # A thread's own few rows: a poll must not cost more as the desk's queue grows.
     waiting = [approval_of(assistant.setup.ledger, action) for action in assistant.setup.ledger.untold(thread.key)]
     return ThreadView(
@@ -63,11 +77,13 @@ def stats(assistant: Assistant) -> Stats:
     hours = []
     for ago in reversed(range(24)):
         at = now.replace(minute=0, second=0, microsecond=0) - timedelta(hours=ago)
-        hours.append(Hour(at=at, **tool_calls_in_hour(database, desk, at.timestamp())))
+        tokens = tokens_in_hour(database, desk, at.timestamp())
+        hours.append(Hour(at=at, tokens=tokens, **tool_calls_in_hour(database, desk, at.timestamp())))
     return Stats(
         now=now,
         tools={name: row for name, row in tools.items() if row["p50_duration_ms"] is not None},
         hours=hours,
+        tokens=tokens_kept(database, desk),
         counts=backlog(assistant),
     )
 

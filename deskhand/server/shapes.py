@@ -3,12 +3,13 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, StrictBool
 
+from deskhand.state.attachments import MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS
 from deskhand.state.language import Language
 from deskhand.state.limits import MAX_ID_CHARACTERS, MAX_MESSAGE_CHARACTERS
 from deskhand.state.records import Message
-from deskhand.state.replies import Approval, Source
+from deskhand.state.replies import Approval, Source, Usage
 
 Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_CHARACTERS, pattern=r"^[^\x00]*$")]
 Text = Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS)]
@@ -27,7 +28,14 @@ class Said(OnThread):
     text: Text
 
 
+class Upload(_Body):
+    name: str = Field("", max_length=1000)
+    base64: Base64Bytes = Field(description="A PNG, JPEG, GIF or WebP image, or a PDF.")
+
+
 class Chat(Said):
+    attachments: list[Upload] = Field(default_factory=list, max_length=MAX_ATTACHMENTS)
+    timezone: str | None = Field(None, max_length=100, description="Such as `Europe/Paris`. An unknown one is ignored.")
     language: Language | None = Field(None, description="Used when the token has no `language` claim.")
 
 
@@ -50,6 +58,8 @@ class Me(BaseModel):
     desk: str
     language: Language | None
     max_message_characters: int = MAX_MESSAGE_CHARACTERS
+    max_attachments: int = MAX_ATTACHMENTS
+    max_attachment_bytes: int = MAX_ATTACHMENT_BYTES
 
 
 class ThreadView(BaseModel):
@@ -79,10 +89,12 @@ class Hour(BaseModel):
     failures: int
     p50_duration_ms: float | None
     p95_duration_ms: float | None
+    tokens: Usage
 
 
 class Stats(BaseModel):
     now: datetime
     tools: dict[str, dict[str, int | float]]
     hours: list[Hour]
+    tokens: Usage
     counts: Backlog

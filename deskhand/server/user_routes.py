@@ -4,10 +4,13 @@ A turn has a thread of its own, and its request lasts as long as it does, even i
 leaves. So a server that waits for its requests before it stops also waits for their writes.
 """
 
+import asyncio
 from collections.abc import AsyncIterator
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import unquote
+from zoneinfo import available_timezones
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
@@ -26,6 +29,23 @@ from deskhand.state.replies import ActionStatus, Approval, Approver, Event, Even
 
 _FRAME = {"event": {"enum": [*get_args(EventType), "error"]}, "data": {"type": "string", "description": "JSON"}}
 _EVENTS = {"text/event-stream": {"schema": {"type": "object", "properties": _FRAME}}}
+_DOWNLOAD_SECONDS = 120
+_PART_BYTES = 64 * 1024
+
+_time_zones = cache(available_timezones)
+
+
+class _Download(StreamingResponse):
+    """Never a page, whatever its bytes. Sent in parts, so that a slow reader holds a place, and not for ever."""
+
+    media_type = "application/octet-stream"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self.headers["Content-Disposition"] = "attachment"
+        self.headers["Content-Security-Policy"] = "default-src 'none'; frame-ancestors 'none'; sandbox"
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_DOWNLOAD_SECONDS):
+                await self.stream_response(send)
 
 
 class _EventStream(StreamingResponse):
@@ -82,6 +102,14 @@ def thread(service: Served, user: User, thread_id: str, after: Annotated[int, Qu
     return seen_by(user, reading.thread_view(service.assistant, user, thread_id, after))
 
 
+@router.get("/attachments/{id}", response_class=_Download)
+def attachment(service: Served, user: User, id: str, thread_id: Id) -> _Download:
+    """The bytes of one of a message's `attachments`."""
+    data = reading.attachment(service.assistant, user, thread_id, id)
+    parts = (data[start : start + _PART_BYTES] for start in range(0, len(data), _PART_BYTES))
+    return _Download(parts, headers={"Content-Length": str(len(data))})
+
+
 @router.get("/approvals")
 def approvals(
     service: Served,
@@ -124,11 +152,14 @@ async def reject(service: Served, user: User, id: str, body: Rejection | None = 
 
 
 def _turn(user: Identity, body: Chat, key: str | None) -> dict[str, Any]:
-    hint = {"language": body.language} if body.language and not user.context.get("language") else {}
+    zone = body.timezone if body.timezone and body.timezone in _time_zones() else None
+    hints = {"language": body.language, "timezone": zone}
+    hints = {name: value for name, value in hints.items() if value and not user.context.get(name)}
     return {
         "thread_id": body.thread_id,
         "user_id": user.user_id,
-        "context": {**user.context, **hint},
+        "context": {**user.context, **hints},
+        "attachments": [(upload.name, upload.base64) for upload in body.attachments],
         "idempotency_key": key,
     }
 

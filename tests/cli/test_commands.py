@@ -5,11 +5,16 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
+from importlib import import_module
 
 import pytest
 from click.testing import CliRunner
+from langchain_core.messages import AIMessage
 
+from deskhand import Assistant, ScriptedModel
 from deskhand.cli import main
+from tests.bank import Bank, call
 from tests.openai_server import OpenAIServer
 
 REFUND = "Please refund ORD-20260001, it arrived broken"
@@ -105,8 +110,67 @@ def test_no_network_for_the_first_download_gets_one_line(tmp_path):
 def test_piped_conversation_survives_bad_input_and_takes_a_yes():
     result = run("chat", input=f"\nWhat is your refund policy?\nWhere is my order ORD-20260002?\n{REFUND}\nyes\n")
     assert "empty" in result.stderr
-    for expected in ("refund-policy.md", "-> check_order_status", "needs your yes or no", "Done:"):
+    for expected in ("refund-policy.md", "-> check_order_status", "Done:"):
         assert expected in result.stdout
+
+
+@pytest.fixture
+def scripted(monkeypatch, tmp_path):
+    """`scripted(*replies)` is the bank that `chat` then talks to."""
+    with ExitStack() as stack:
+
+        def scripted(*replies):
+            bank = Bank()
+            desk = Assistant(model=ScriptedModel(replies), tools=bank.tools, database=tmp_path / "bank.db")
+            bank.desk = stack.enter_context(desk)
+            monkeypatch.setattr(import_module("deskhand.cli.chat"), "open_desk", lambda: desk)
+            return bank
+
+        yield scripted
+
+
+def test_text_is_printed_as_it_comes_and_once(scripted):
+    bank = scripted(
+        AIMessage("Let me look.", tool_calls=[{**call("balance"), "id": "a"}]),
+        AIMessage("You may have it. Here it is:", tool_calls=[{**call("pay", amount=40), "id": "b"}]),
+        "Anything else?",
+    )
+    printed = run("chat", "--user", "ada", input="Pay me 40\nyes\n").stdout
+    parts = ["Let me look.\n", "-> balance", "You may have it. Here it is:\n", "confirm", "Anything else?", "Done:"]
+    assert [printed.count(part) for part in parts] == [1] * len(parts), printed
+    assert sorted(parts, key=printed.index) == parts
+    assert "Correction" not in printed
+    assert bank.paid == [40]
+
+
+def test_a_printed_sentence_that_a_retry_drops_is_taken_back(scripted):
+    scripted("Hello. Good news. I have paid you. Goodbye.", "Hello. Nothing is paid yet.")
+    lines = run("chat", "--user", "ada", "-m", "Pay me").stdout.splitlines()
+    assert [line.strip() for line in lines] == [
+        "Hello. Good news.",
+        '(Correction: disregard "Good news.")',
+        "Nothing is paid yet.",
+    ]
+
+
+def test_a_typed_yes_decides_nothing_when_two_confirmations_are_open(scripted):
+    bank = scripted([call("pay", amount=40), call("pay", amount=50)], "Which one?")
+    printed = run("chat", "--user", "ada", input="Pay both\nyes\n").stdout
+    assert bank.paid == []
+    assert [f"deskhand approve {approval.id}" in printed for approval in bank.desk.approvals()] == [True, True]
+
+
+def test_an_attachment_goes_with_the_first_message_alone(scripted, tmp_path):
+    bank, file = scripted("Seen.", "Yes.", "Seen."), tmp_path / "bill.pdf"
+    file.write_bytes(b"%PDF-1.4")
+    options = ("chat", "--user", "ada", "--thread", "t", "--attach", str(file))
+    run(*options, input="Look\nStill there?\n")
+    run(*options, "-m", "")
+    said = [message for message in bank.desk.conversation("t") if message.role == "customer"]
+    assert [[each.name for each in message.attachments] for message in said] == [["bill.pdf"], [], ["bill.pdf"]]
+    file.write_text("Plain text")
+    refused = run(*options)
+    assert (refused.exit_code, "no PDF" in refused.stderr) == (1, True)
 
 
 def test_ctrl_c_leaves_without_a_traceback():

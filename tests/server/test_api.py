@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import pytest
+from langchain_core.messages import AIMessage
 from prometheus_client.parser import text_string_to_metric_families
 from pydantic import BaseModel
 
@@ -197,3 +198,23 @@ def test_metrics_have_no_label_that_a_caller_chose(client):
     labels = {"method": "GET", "route": "/threads/{thread_id}", "status": "404"}
     assert ("deskhand_http_requests_total", labels, 3) in samples
     assert ("deskhand_tool_calls", {"tool": "balance"}, 1) in samples
+
+
+def test_a_known_time_zone_reaches_tools_unless_the_token_has_one(client, office):
+    say(client, "call whoami", timezone="Asia/Tokyo")
+    say(client, "call whoami", thread="u", timezone="../nowhere")
+    say(client, "call whoami", who=bearer(token("ada", timezone="Europe/Paris")), timezone="Asia/Tokyo")
+    assert [context.get("timezone") for context in office.contexts] == ["Asia/Tokyo", None, "Europe/Paris"]
+
+
+def test_tokens_are_summed_for_prometheus_and_by_the_hour(office, database, client_of):
+    usage = {"input_tokens": 100, "output_tokens": 7, "total_tokens": 107, "input_token_details": {"cache_read": 60}}
+    with office.assistant(database, model=lambda _: AIMessage("Hello.", usage_metadata=usage)) as assistant:
+        client = client_of(assistant)
+        say(client, "Hello")
+        say(client, "Hello again")
+        stats, text = client.get("/stats", headers=STAFF).json(), client.get("/metrics", headers=STAFF).text
+    for kind, count in {"input": 200, "cached": 120, "output": 14}.items():
+        by_hour = [hour["tokens"][f"{kind}_tokens"] for hour in stats["hours"]]
+        assert stats["tokens"][f"{kind}_tokens"] == sum(by_hour) == count
+        assert f'deskhand_model_tokens{{kind="{kind}"}} {count}.0' in text

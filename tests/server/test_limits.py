@@ -29,9 +29,11 @@ def test_the_longest_message_fits_and_a_longer_one_is_refused(client):
 
 
 def test_a_large_body_is_refused_whether_declared_or_chunked(client, assistant):
-    chunks = [b'{"thread_id": "t", "text": "Hello"', b" " * gate.MAX_BODY_BYTES, b"}"]
-    for content in (b"".join(chunks), iter(chunks)):
-        assert error(client.post("/chat", content=content, headers=ADA | JSON)) == (413, "too_large")
+    chunks = [b'{"thread_id": "t", "text": "Hello"', b"", b"}"]
+    for path, limit in {"/chat": gate.MAX_CHAT_BYTES, "/approvals/a/reject": gate.MAX_BODY_BYTES}.items():
+        chunks[1] = b" " * limit
+        for content in (b"".join(chunks), iter(chunks)):
+            assert error(client.post(path, content=content, headers=ADA | JSON)) == (413, "too_large")
     with post_and_hold(client.base_url.port, "/chat", {}, {**ADA, "Content-Length": 10**10}) as connection:
         assert b" 413 " in connection.recv(100)
     assert assistant.threads() == []

@@ -4,8 +4,10 @@ import { recall, remember } from "./storage.js";
 
 const ROOT = new URL("..", import.meta.url);
 const READ_TIMEOUT_MS = 15_000;
+const DOWNLOAD_TIMEOUT_MS = 120_000;
 // A connection can die without closing. A slow turn that is given up on goes on at the server.
 const STREAM_SILENCE_MS = 60_000;
+const SLOWEST_BYTES_PER_MS = 40;
 
 export const FRAMED = window !== top;
 
@@ -59,6 +61,11 @@ export class Api {
     return json(await this.#fetch(search.size ? `${path}?${search}` : path, { signal }));
   }
 
+  async attachment(threadId, id) {
+    const path = `attachments/${encodeURIComponent(id)}?${new URLSearchParams({ thread_id: threadId })}`;
+    return (await this.#fetch(path, { signal: AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS) })).blob().catch(cutOff);
+  }
+
   /** The same write again, after a failure, has the same key: the server may have made it. */
   async post(path, body = {}) {
     const request = JSON.stringify([path, body]);
@@ -72,11 +79,12 @@ export class Api {
   /** Yields `{type, data}` for each server-sent event. `EventSource` can neither post nor send a header. */
   async *stream(path, body, headers = {}) {
     const silence = new AbortController();
-    const inTime = (promise) => {
-      const timer = setTimeout(() => silence.abort(), STREAM_SILENCE_MS);
+    const inTime = (promise, extra = 0) => {
+      const timer = setTimeout(() => silence.abort(), STREAM_SILENCE_MS + extra);
       return promise.finally(() => clearTimeout(timer));
     };
-    const response = await inTime(this.#post(path, body, headers, silence.signal));
+    const uploading = JSON.stringify(body).length / SLOWEST_BYTES_PER_MS;
+    const response = await inTime(this.#post(path, body, headers, silence.signal), uploading);
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     let rest = "";
     for (;;) {

@@ -1,5 +1,6 @@
 // A conversation's parts, as customers and staff both see them.
 
+import { renderAttachment } from "./attachments.js";
 import { el, icon } from "./dom.js";
 import { formatted, keepingIds } from "./format.js";
 import { formatTime, words } from "./i18n.js";
@@ -19,8 +20,8 @@ const t = words({
   expired: ["Expired", "Expiré"],
 });
 
-/** `viewer` is "customer" or "staff": it decides who is "You", and whether staff are named. */
-export function renderMessage(message, viewer = "customer") {
+/** `viewer` is "customer" or "staff": it decides who is "You", and whether staff are named. `load(id)` gives an attachment. */
+export function renderMessage(message, viewer, load) {
   const passages = message.sources.map((source, index) => renderSource(source, index + 1));
   const cite = (n) => (passages[n - 1] ? citation(n, passages[n - 1]) : null);
   const body = message.role === "assistant" ? formatted(message.text, cite) : el("p", {}, message.text);
@@ -29,7 +30,8 @@ export function renderMessage(message, viewer = "customer") {
     "article",
     { class: `message ${message.role}` },
     el("header", {}, el("span", { class: "author" }, author(message, viewer)), time),
-    el("div", { class: "bubble" }, body),
+    message.attachments.length > 0 && el("div", { class: "files" }, message.attachments.map((one) => renderAttachment(one, load))),
+    message.text.trim() !== "" && el("div", { class: "bubble" }, body),
     passages.length > 0 && el("div", { class: "sources" }, passages),
     message.receipts.map((approval) => renderReceipt(approval, viewer)),
   );

@@ -137,10 +137,10 @@ def thread_of(server, user):
 
 
 def test_an_answer_shows_as_it_is_written_and_ends_up_once(page, hold):
-    send(page, "please say one two HOLD three")
-    expect(page.locator(".streaming")).to_have_text("I say one two")
+    send(page, "please say one. Two HOLD three")
+    expect(page.locator(".streaming")).to_have_text("I say one.")
     hold.unlink()
-    expect(said(page, "assistant")).to_have_text(["I say one two HOLD three"])
+    expect(said(page, "assistant")).to_have_text(["I say one. Two HOLD three"])
     expect(page.locator(".bubble:visible")).to_have_count(2)
     assert "token" not in page.url
 
@@ -173,6 +173,7 @@ def test_the_keyboard_alone_cancels_and_the_focus_comes_back(page, server, user)
     send(page, f"please book {user}")
     cancel = page.get_by_role("button", name="No, thanks")
     expect(cancel).to_have_accessible_description(f"Book {user}")
+    page.keyboard.press("Shift+Tab")  # past the button that attaches
     page.keyboard.press("Shift+Tab")
     with page.expect_response("**/threads/*"):  # a poll must not take the focus away
         pass
@@ -215,8 +216,8 @@ def test_a_staff_refusal_arrives_with_its_reason(page, server, user):
 def test_a_crash_and_a_reload_in_the_middle_of_an_answer_lose_and_repeat_nothing(page, server, hold):
     keys = []
     page.on("request", lambda request: "stream" in request.url and keys.append(request.headers["idempotency-key"]))
-    send(page, "please say before HOLD after")
-    expect(page.locator(".streaming")).to_have_text("I say before")
+    send(page, "please say before. Then HOLD")
+    expect(page.locator(".streaming")).to_have_text("I say before.")
     box(page).fill("half a thought")
     page.reload()
     expect(box(page)).to_have_value("half a thought")
@@ -225,7 +226,7 @@ def test_a_crash_and_a_reload_in_the_middle_of_an_answer_lose_and_repeat_nothing
     hold.unlink()
     server.start()
     expect(page.locator(".send")).to_be_enabled()
-    expect(page.locator(".bubble:visible")).to_have_text(["please say before HOLD after", "I say before HOLD after"])
+    expect(page.locator(".bubble:visible")).to_have_text(["please say before. Then HOLD", "I say before. Then HOLD"])
     expect(box(page)).to_have_value("half a thought")
     assert len(keys) > 2
     assert len(set(keys)) == 1
@@ -283,8 +284,8 @@ def test_a_new_conversation_leaves_a_way_back(page):
 
 
 def test_leaving_a_conversation_gives_back_only_a_message_that_never_arrived(page, hold):
-    send(page, "please say arrived HOLD")
-    expect(page.locator(".streaming")).to_have_text("I say arrived")
+    send(page, "please say arrived. Then HOLD")
+    expect(page.locator(".streaming")).to_have_text("I say arrived.")
     page.get_by_role("button", name="New conversation").click()
     expect(box(page)).to_have_value("")
     hold.unlink()
@@ -359,7 +360,7 @@ def test_the_assistant_follows_the_customers_words_until_they_choose_a_language(
 def test_markup_stays_text_and_loads_nothing_even_without_the_security_policy(server, visit, user, outside, hold):
     page = visit(server.chat_link(user), bypass_csp=True)
     markup = MARKUP.format(url=outside.url) + f" ![x]({outside.url}/markdown.png)"
-    send(page, f"please say {markup} HOLD")
+    send(page, f"please say {markup}. Then HOLD")
     expect(page.locator(".streaming")).to_contain_text(markup)
     hold.unlink()
     expect(said(page, "customer")).to_contain_text([markup])

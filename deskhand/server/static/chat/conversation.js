@@ -18,7 +18,7 @@ export class Conversation {
   loaded = false;
   offline = false;
   closed = false;
-  /** The message that has no answer yet: `{text, key, after}`, where `after` is the last `seq` before it. */
+  /** The message that has no answer yet: `{text, files, key, after}`, where `after` is the last `seq` before it. */
   outgoing = null;
   /** The answer so far, and whether a tool is running. */
   streamed = "";
@@ -32,7 +32,7 @@ export class Conversation {
   #answerBegun = false;
   #reading = Promise.resolve();
 
-  /** `on` has `changed()`, `refused(text, error)` and `signedOut(error)`. */
+  /** `on` has `changed()`, `refused(message, error)` and `signedOut(error)`. */
   constructor(api, threadId, on) {
     this.#api = api;
     this.#on = on;
@@ -59,21 +59,26 @@ export class Conversation {
     this.closed = true;
   }
 
-  /** Close it, and give the text of a message that the server may not have. Left here, it would go on a later visit. */
+  /** Close it, and give back a message that the server may not have. Left here, it would go on a later visit. */
   leave() {
     this.close();
     if (!this.outgoing || this.#answerBegun || this.sinceOutgoing.length > 0) return null;
-    const { text } = this.outgoing;
+    const message = this.outgoing;
     this.#setOutgoing(null);
-    return text;
+    return message;
   }
 
-  send(text) {
+  attachment(id) {
+    return this.#api.attachment(this.threadId, id);
+  }
+
+  send(text, files) {
     // After an error the server may hold the message all the same, so the same words keep their key.
-    const again = this.#refused?.text === text && this.#refused;
+    const content = (message) => JSON.stringify([message.text, message.files ?? []]);
+    const again = this.#refused && content(this.#refused) === content({ text, files }) && this.#refused;
     this.#refused = null;
     this.#answerBegun = false;
-    this.#setOutgoing(again || { text, key: randomId(), after: this.messages.at(-1)?.seq ?? 0 });
+    this.#setOutgoing(again || { text, files, key: randomId(), after: this.messages.at(-1)?.seq ?? 0 });
     this.#deliver();
   }
 
@@ -92,15 +97,16 @@ export class Conversation {
     const message = this.outgoing;
     while (!this.closed) {
       try {
-        await this.#stream(message);
+        if (!message.filesLost) await this.#stream(message);
         await this.#read();
+        if (message.filesLost && !this.sinceOutgoing.length) this.#on.refused(message);
         return this.#setOutgoing(null);
       } catch (error) {
         if (this.closed) return;
         if (error.status === 401) return this.#signOut(error);
         if (!error.passing) {
           this.#refused = message;
-          this.#on.refused(message.text, error);
+          this.#on.refused(message, error);
           return this.#setOutgoing(null);
         }
         this.#update({ streamed: "", working: false, held: error.status !== 0 });
@@ -109,9 +115,11 @@ export class Conversation {
     }
   }
 
-  async #stream({ text, key }) {
+  async #stream({ text, files = [], key }) {
     // A browser's language is only a guess. With none named, the assistant answers in the language it is written to.
     const body = { thread_id: this.threadId, text, language: chosen };
+    body.timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    body.attachments = files.map(({ name, base64 }) => ({ name, base64 }));
     for await (const { type, data } of this.#api.stream("chat/stream", body, { "Idempotency-Key": key })) {
       if (type === "error") throw new ApiError(STATUSES[data.error.code] ?? 500, data.error.code, data.error.message);
       this.#answerBegun = true;
@@ -148,7 +156,8 @@ export class Conversation {
   }
 
   #setOutgoing(outgoing) {
-    remember(`${this.threadId}:outgoing`, outgoing);
+    // Files do not fit in storage. After a reload, their message must not go without them.
+    remember(`${this.threadId}:outgoing`, outgoing?.files?.length ? { ...outgoing, files: [], filesLost: true } : outgoing);
     this.#update({ outgoing, streamed: "", working: false, held: false });
   }
 

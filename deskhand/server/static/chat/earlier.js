@@ -46,7 +46,7 @@ export function chooseConversation(api, me, currentId) {
 function opening(api, threadId) {
   const node = el("span", { class: "opening" }, "…");
   api.get(`threads/${encodeURIComponent(threadId)}`).then(
-    ({ messages }) => fill(node, messages[0]?.text.slice(0, 200)),
+    ({ messages }) => fill(node, messages[0]?.text.slice(0, 200) || messages[0]?.attachments[0]?.name),
     () => fill(node),
   );
   return node;

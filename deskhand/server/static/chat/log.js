@@ -71,15 +71,19 @@ export class Log {
     this.#scroller.scrollTop = this.#scroller.scrollHeight;
   }
 
+  #render(message) {
+    return renderMessage(message, "customer", (id) => this.#conversation.attachment(id));
+  }
+
   #showMessages(messages) {
     if (!this.#messages || messages.length < this.#messages.childElementCount) {
       // A live region that arrives already filled is not read out.
       this.#messages?.remove();
-      this.#messages = el("div", { class: "messages", role: "log" }, messages.map((one) => renderMessage(one)));
+      this.#messages = el("div", { class: "messages", role: "log" }, messages.map((one) => this.#render(one)));
       this.#sending.before(this.#messages);
     }
     for (const message of messages.slice(this.#messages.childElementCount)) {
-      this.#messages.append(renderMessage(message));
+      this.#messages.append(this.#render(message));
       if (message.role !== "customer") tellLauncher("news");
     }
   }
@@ -87,7 +91,7 @@ export class Log {
   #showExchange() {
     const { outgoing, sinceOutgoing, streamed, working, offline, held, handedOff } = this.#conversation;
     if (outgoing !== this.#outgoing) {
-      fill(this.#sending, outgoing && renderMessage({ role: "customer", text: outgoing.text, sources: [], receipts: [] }));
+      fill(this.#sending, outgoing && this.#render({ role: "customer", text: outgoing.text, attachments: outgoing.files ?? [], sources: [], receipts: [] }));
       this.#outgoing = outgoing;
     }
     this.#sending.hidden = !outgoing || sinceOutgoing.length > 0;

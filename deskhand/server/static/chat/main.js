@@ -33,7 +33,7 @@ async function latestThreadId(me) {
 
 function chat(me, firstThreadId) {
   let conversation, log;
-  const composer = new Composer(me, (text) => conversation.send(text));
+  const composer = new Composer(me, (text, files) => conversation.send(text, files));
 
   function open(threadId) {
     const unsent = conversation?.leave();
@@ -57,8 +57,8 @@ function chat(me, firstThreadId) {
     log.show();
   }
 
-  function refused(text, error) {
-    composer.giveBack(text, error);
+  function refused(message, error) {
+    composer.giveBack(message, error);
   }
 
   function switchTo(threadId) {

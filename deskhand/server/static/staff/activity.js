@@ -1,4 +1,4 @@
-// How the tools are doing: calls and latency by the hour, and figures for each tool.
+// Tool calls, latency and the model's tokens by the hour, and figures for 30 days.
 
 import { el } from "../dom.js";
 import { formatTime, language, words } from "../i18n.js";
@@ -8,9 +8,10 @@ import { emptyState, panel, table } from "./parts.js";
 import { api } from "./session.js";
 
 const HOUR_MS = 3_600_000;
+const TOKENS = ["input_tokens", "cached_tokens", "output_tokens"];
 
 const t = words({
-  about: ["Tool calls in the last 24 hours. Waiting for an approval is not counted.", "Appels d’outils des dernières 24 heures, hors attente d’une approbation."],
+  about: ["Tool calls and tokens in the last 24 hours. Waiting for an approval is not counted.", "Appels d’outils et jetons des dernières 24 heures, hors attente d’une approbation."],
   empty: ["No tool calls yet", "Aucun appel d’outil"],
   emptyWhy: ["Charts appear once the assistant has used a tool.", "Les graphiques s’affichent dès que l’assistant utilise un outil."],
   callsChart: ["Calls per hour", "Appels par heure"],
@@ -21,6 +22,11 @@ const t = words({
   median: ["Median", "Médiane"],
   p95: ["95th percentile", "95e centile"],
   slowest: ["Slowest", "Maximum"],
+  tokensChart: ["Tokens per hour", "Jetons par heure"],
+  tokens: ["Tokens, over 30 days", "Jetons, sur 30 jours"],
+  input_tokens: ["Input", "Entrée"],
+  cached_tokens: ["Of which cached", "Dont en cache"],
+  output_tokens: ["Output", "Sortie"],
   hour: ["Hour", "Heure"],
   tool: ["Tool", "Outil"],
   byTool: ["By tool, over 30 days", "Par outil, sur 30 jours"],
@@ -28,6 +34,8 @@ const t = words({
 });
 
 const count = (n) => n.toLocaleString(language);
+const short = (n) => n.toLocaleString(language, { notation: "compact" });
+const tokenCounts = (tokens) => TOKENS.map((kind) => count(tokens[kind]));
 const percent = (share) => share.toLocaleString(language, { style: "percent", maximumFractionDigits: 1 });
 
 function duration(ms) {
@@ -37,16 +45,22 @@ function duration(ms) {
 }
 
 export function activity(title) {
-  const [charts, tools, figures] = [el("div", { class: "charts" }), el("div"), el("div")];
+  const [charts, tools, tokens, figures] = [el("div", { class: "charts" }), el("div"), el("div"), el("div")];
   const hourly = el("details", { class: "card", hidden: true }, el("summary", {}, t("figures")), figures);
-  const node = el("div", { class: "activity" }, el("header", {}, el("h1", {}, title), el("p", {}, t("about"))), charts, hourly, tools);
+  const node = el("div", { class: "activity" }, el("header", {}, el("h1", {}, title), el("p", {}, t("about"))), charts, hourly, tokens, tools);
 
   async function refresh() {
     const stats = await api.get("stats");
     const used = Object.keys(stats.tools).length > 0;
+    const spent = stats.tokens.input_tokens > 0;
     const hours = everyHour(stats);
-    hourly.hidden = !used;
-    redraw(charts, used && hours, () => (used ? drawCharts(hours) : emptyState("clock", t("empty"), t("emptyWhy"))));
+    hourly.hidden = !(used || spent);
+    tokens.hidden = !spent;
+    redraw(charts, [used, spent, hours], () => [
+      used ? drawCharts(hours) : emptyState("clock", t("empty"), t("emptyWhy")),
+      spent && tokenChart(hours),
+    ]);
+    redraw(tokens, stats.tokens, () => spent && panel(t("tokens"), table(TOKENS.map((kind) => t(kind)), [tokenCounts(stats.tokens)])));
     redraw(figures, hours, hourTable);
     redraw(tools, stats.tools, () => used && panel(t("byTool"), toolTable(stats.tools)));
   }
@@ -59,11 +73,21 @@ function everyHour({ now, hours }) {
   const number = (iso) => Math.floor(Date.parse(iso) / HOUR_MS);
   const known = new Map(hours.map((hour) => [number(hour.at), hour]));
   const numbers = Array.from({ length: 24 }, (_, index) => number(now) - 23 + index);
-  return numbers.map((n) => known.get(n) ?? { at: new Date(n * HOUR_MS).toISOString(), calls: 0, failures: 0 });
+  const tokens = Object.fromEntries(TOKENS.map((kind) => [kind, 0]));
+  return numbers.map((n) => known.get(n) ?? { at: new Date(n * HOUR_MS).toISOString(), calls: 0, failures: 0, tokens });
+}
+
+const hourLabels = (hours) => hours.map(({ at }) => new Date(at).toLocaleTimeString(language, { hour: "numeric" }));
+
+function tokenChart(hours) {
+  const kinds = ["pale", "main", "other"];
+  const series = TOKENS.map((name, index) => ({ name: t(name), kind: kinds[index], values: hours.map(({ tokens }) => tokens[name]) }));
+  series[2].narrow = true;
+  return panel(t("tokensChart"), barChart(t("tokensChart"), hourLabels(hours), series, short));
 }
 
 function drawCharts(hours) {
-  const labels = hours.map(({ at }) => new Date(at).toLocaleTimeString(language, { hour: "numeric" }));
+  const labels = hourLabels(hours);
   const series = (name, kind, field) => ({ name: t(name), kind, values: hours.map((hour) => hour[field] ?? 0) });
   const calls = [series("calls", "main", "calls"), series("failures", "bad", "failures")];
   const latency = [series("p95", "pale", "p95_duration_ms"), series("median", "main", "p50_duration_ms")];
@@ -74,8 +98,9 @@ function drawCharts(hours) {
 }
 
 function hourTable(hours) {
-  const line = (hour) => [formatTime(hour.at), count(hour.calls), count(hour.failures), duration(hour.p50_duration_ms), duration(hour.p95_duration_ms)];
-  return table(["hour", "calls", "failures", "median", "p95"].map((key) => t(key)), hours.filter((hour) => hour.calls > 0).map(line));
+  const line = (hour) => [formatTime(hour.at), count(hour.calls), count(hour.failures), duration(hour.p50_duration_ms), duration(hour.p95_duration_ms), ...tokenCounts(hour.tokens)];
+  const active = hours.filter((hour) => hour.calls > 0 || hour.tokens.input_tokens > 0);
+  return table(["hour", "calls", "failures", "median", "p95", ...TOKENS].map((key) => t(key)), active.map(line));
 }
 
 function toolTable(tools) {

@@ -4,7 +4,7 @@ import { el, svg } from "../dom.js";
 
 const [TOP, BASE, HEIGHT] = [10, 170, 195];
 
-/** Each of `series` is `{name, kind, values}`, drawn from zero and in front of the one before. */
+/** Each of `series` is `{name, kind, values}`, drawn from zero and in front of the one before. A `narrow` one hides none. */
 export function barChart(title, labels, series, format) {
   const step = roundStep(Math.max(...series.flatMap(({ values }) => values)) / 4);
   const y = (value) => BASE - (value / (4 * step)) * (BASE - TOP);
@@ -15,9 +15,10 @@ export function barChart(title, labels, series, format) {
     svg("text", { x: -8, y: y(value) + 4, "text-anchor": "end" }, format(value)),
   ]);
   const columns = labels.map((label, index) => {
-    const bar = ({ kind, values }) => {
+    const bar = ({ kind, values, narrow }) => {
+      const width = narrow ? 0.3 : 0.7;
       const height = Math.max(BASE - y(values[index]), 1.5);
-      return values[index] > 0 && svg("rect", { class: kind, x: x(index + 0.15), width: x(0.7), y: BASE - height, height, rx: 2 });
+      return values[index] > 0 && svg("rect", { class: kind, x: x(index + 0.85 - width), width: x(width), y: BASE - height, height, rx: 2 });
     };
     const tip = [label, ...series.map(({ name, values }) => `${name}  ${format(values[index])}`)].join("\n");
     const tick = index % 4 === 3 && svg("text", { x: x(index + 0.5), y: HEIGHT - 6, "text-anchor": "middle" }, label);

@@ -18,7 +18,7 @@ export function transcript(threadId) {
     setServerTime(thread.now);
     if (thread.messages.length > 0) {
       const following = node.scrollHeight - node.scrollTop - node.clientHeight < 60;
-      thread.messages.forEach((message) => list.append(renderMessage(message, "staff")));
+      thread.messages.forEach((message) => list.append(renderMessage(message, "staff", (id) => api.attachment(threadId, id))));
       after = thread.messages.at(-1).seq;
       if (following) requestAnimationFrame(() => (node.scrollTop = node.scrollHeight));
     }
