@@ -36,7 +36,9 @@ class Upload(_Body):
 class Chat(Said):
     attachments: list[Upload] = Field(default_factory=list, max_length=MAX_ATTACHMENTS)
     timezone: str | None = Field(None, max_length=100, description="Such as `Europe/Paris`. An unknown one is ignored.")
-    language: Language | None = Field(None, description="Used when the token has no `language` claim.")
+    language: Language | None = Field(
+        None, pattern="^[a-z]{2,3}$", description="An ISO 639 code. Used when the token has no `language` claim."
+    )
 
 
 class Edit(_Body):
