@@ -144,7 +144,7 @@ def test_text_is_printed_as_it_comes_and_once(scripted):
 
 
 def test_a_printed_sentence_that_a_retry_drops_is_taken_back(scripted):
-    scripted("Hello. Good news. I have paid you. Goodbye.", "Hello. Nothing is paid yet.")
+    scripted("Hello. Good news. I have refunded your order. Goodbye.", "Hello. Nothing is paid yet.")
     lines = run("chat", "--user", "ada", "-m", "Pay me").stdout.splitlines()
     assert [line.strip() for line in lines] == [
         "Hello. Good news.",

@@ -1,5 +1,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import ANY
 from urllib.parse import quote
 
 import pytest
@@ -180,7 +181,7 @@ def test_stats_give_percentiles_by_tool_and_by_hour(client, assistant):
     assert len(stats["hours"]) == 24
     at = time.strftime("%Y-%m-%dT%H:00:00Z", time.gmtime(hour))
     assert [row for row in stats["hours"] if row["calls"]] == [
-        {"at": at, "calls": 20, "failures": 3, "p50_duration_ms": 10, "p95_duration_ms": 19}
+        {"at": at, "calls": 20, "failures": 3, "p50_duration_ms": 10, "p95_duration_ms": 19, "tokens": ANY}
     ]
 
 

@@ -54,7 +54,7 @@ def test_the_largest_message_fits_and_fills_its_senders_share_until_its_turn_end
     with ThreadPoolExecutor() as pool:
         first = pool.submit(post, client, largest(), text="call slow")
         assert office.entered.acquire(timeout=30)
-        more = [upload(PAGE + bytes(200_000))]
+        more = [upload(PAGE + bytes(600_000))]
         assert error(post(client, more, thread="u")) == (429, "rate_limited")
         assert post(client, more, who=EVE, thread="eves").is_success
         say(client, "Hello", thread="u")
