@@ -28,11 +28,15 @@ def test_no_request_gets_a_server_error(staff, assistant, client_of, monkeypatch
     def point_at_something_real(case):
         thread = f"real/{len(assistant.threads())}"
         text = "call doubtful" if case.path.endswith("settle") else "pay 5"
-        assistant.chat(text, thread_id=thread, user_id="agent-smith" if staff else "ada")
+        assistant.chat(text, thread_id=thread, user_id="agent-smith" if staff else "ada", attachments=[b"%PDF-"])
         if case.path.endswith("hand-back"):
             assistant.staff_reply(thread, "Hello", by="bo")
         real = {"thread_id": thread, "id": assistant.approvals(status=None, thread_id=thread)[0].id}
-        for part in (case.path_parameters, case.body):
+        parts = [case.path_parameters, case.body]
+        if case.path.startswith("/attachments"):
+            real["id"] = assistant.conversation(thread)[0].attachments[0].id
+            parts.append(case.query)
+        for part in parts:
             if isinstance(part, dict):
                 part.update({name: value for name, value in real.items() if name in part})
 
