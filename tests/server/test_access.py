@@ -26,6 +26,7 @@ FOR_CUSTOMERS = {
     ("GET", "/threads"): 200,
     ("GET", "/approvals"): 200,
     ("GET", "/threads/{thread_id}"): 404,
+    ("GET", "/attachments/{id}"): 404,
     ("POST", "/chat"): 404,
     ("POST", "/chat/stream"): 404,
     ("POST", "/approvals/{id}/approve"): 404,

@@ -27,8 +27,11 @@ def test_no_request_gets_a_server_error(staff, assistant, client_of, monkeypatch
 
     def point_at_something_real(case):
         thread = f"real/{len(assistant.threads())}"
-        text = "call doubtful" if case.path.endswith("settle") else "pay 5"
-        assistant.chat(text, thread_id=thread, user_id="agent-smith" if staff else "ada", attachments=[b"%PDF-"])
+        # The same request of the same user would be taken for a repeat.
+        text, user = f"pay 5.{len(assistant.threads(limit=None)):03}1", "agent-smith" if staff else "ada"
+        if case.path.endswith("settle"):
+            text, user = "call doubtful", thread
+        assistant.chat(text, thread_id=thread, user_id=user, attachments=[b"%PDF-"])
         if case.path.endswith("hand-back"):
             assistant.staff_reply(thread, "Hello", by="bo")
         real = {"thread_id": thread, "id": assistant.approvals(status=None, thread_id=thread)[0].id}
