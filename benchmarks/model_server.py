@@ -48,11 +48,13 @@ class Seen(NamedTuple):
 def summary(request: dict[str, Any]) -> Seen:
     messages, last = request["messages"], request["messages"][-1]
     instructions = [message["content"] for message in messages if message["role"] in ("system", "developer")]
+    said = [message["content"] for message in messages if message["role"] == "user"]
+    quoted = [text for text in said if text.startswith("<data>")]  # deskhand's passages come before each message
     return Seen(
-        orders=[message["content"].split()[-1] for message in messages if message["role"] == "user"],
-        messages=len(messages) - len(instructions),
-        passages=sum(text.count('"source"') for text in instructions),
-        tools=sorted(tool["function"]["name"] for tool in request.get("tools", ())),
+        orders=[text.split()[-1] for text in said if not text.startswith("<data>")],
+        messages=len(messages) - len(instructions) - len(quoted),
+        passages=quoted[-1].count('"ref"') if quoted else sum(text.count('"source"') for text in instructions),
+        tools=sorted({tool["function"]["name"] for tool in request.get("tools", ())} - {"withdraw_request"}),
         result=last["content"] if last["role"] == "tool" else None,
     )
 

@@ -8,7 +8,7 @@ from benchmarks.model_server import QUESTIONS, REFUND, Seen
 
 INSTRUCTIONS = "You are the support assistant of a shop. Answer from the passages, and cite them as [1]."
 MESSAGES_A_TURN = 4
-WINDOW_TURNS = 8  # with the current one: what deskhand's 32 messages hold
+WINDOW_TURNS = 8  # with the current one: the least that deskhand's window holds. It grows to twice that.
 _TEXT = (
     "Orders leave our warehouse within two working days, and standard delivery takes three to five more. "
     "You can follow a parcel from the link in your confirmation email. If it arrives damaged, keep the packaging "
@@ -73,7 +73,8 @@ def faults(seen: list[Seen], thread: int, turn: int, *, window: bool, stub: bool
     """What the requests of one turn lack."""
     if len(seen) != 2:
         return [f"{len(seen)} model calls in place of 2"]
-    first = max(1, turn - WINDOW_TURNS + 1) if window else 1
+    held_turns = min(max(len(seen[0].orders), WINDOW_TURNS), 2 * WINDOW_TURNS + 1)
+    first = max(1, turn - held_turns + 1) if window else 1
     history = [order(thread, each) for each in range(first, turn + 1)]
     earlier = MESSAGES_A_TURN * (len(history) - 1)
     result = seen[1].result or ""

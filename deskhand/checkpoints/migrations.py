@@ -150,7 +150,7 @@ ALTER TABLE threads ADD COLUMN memory TEXT NOT NULL DEFAULT '{{}}';
 ALTER TABLE actions ADD COLUMN identity TEXT;
 ALTER TABLE actions ADD COLUMN check_at DOUBLE PRECISION;
 CREATE INDEX actions_checking ON actions (thread) WHERE status = 'checking';
-CREATE INDEX actions_open ON actions (user_id)
+CREATE INDEX actions_open ON actions (user_id, status)
     WHERE status IN ('pending', 'approved', 'running', 'checking', 'unknown');
 DROP INDEX actions_of_user;
 CREATE INDEX actions_of_user ON actions (user_id, number);

@@ -11,6 +11,7 @@ import pytest
 
 from deskhand import Assistant, ScriptedModel, tool
 from deskhand.checkpoints.migrations import MIGRATIONS
+from deskhand.graphs.window import _NOTED
 from deskhand.state.errors import StorageError
 from tests.bank import Bank, call
 from tests.cases.talking import approve, chat, every_way, in_child, statuses, stored_bytes
@@ -104,7 +105,11 @@ def test_d2_sync_and_async_calls_work_inside_a_running_loop(database):
 
 
 @pytest.mark.parametrize(("way", "blocks"), [("sync", 10), ("graph", 4)])
-def test_d3_work_per_turn_is_flat_and_storage_is_linear(path, way, blocks):
+def test_d3_work_per_turn_is_flat_and_storage_is_linear(path, way, blocks, monkeypatch):
+    # A turn looks at a fixed number of earlier writes and ids. Fewer here, so that the first block fills them.
+    monkeypatch.setattr("deskhand.graphs.window._NOTED", {name: min(kept, 5) for name, kept in _NOTED.items()})
+    monkeypatch.setattr("deskhand.checkpoints.ledger._RECENT_OF_A_USER", 20)
+    monkeypatch.setattr("deskhand.graphs.grounding._ACTIONS_LOOKED_AT", 20)
     steps, costs, sizes = [], [], []
     with open_desk(path) as desk:
         desk.setup.database.connection.set_progress_handler(lambda: steps.append(1), 1)

@@ -29,10 +29,13 @@ ADA, EVE, STAFF = bearer(token("ada")), bearer(token("eve")), bearer(token("agen
 
 
 def answer(messages):
-    """`pay 40` and `call NAME` call a tool. Anything else is acknowledged."""
+    """`pay 40` and `call NAME [ITEM]` call a tool. Anything else is acknowledged."""
     verb, _, rest = messages[-1].text.rpartition("\n")[2].partition(" ")
     if messages[-1].type == "human" and verb in ("pay", "call"):
-        return call("pay", amount=rest) if verb == "pay" else call(rest)
+        if verb == "pay":
+            return call("pay", amount=rest)
+        name, _, item = rest.partition(" ")
+        return call(name, item=item) if item else call(name)
     return "Noted."
 
 
@@ -42,7 +45,7 @@ class Office(Bank):
         self.entered, self.release, self.contexts = threading.Semaphore(0), threading.Event(), []
 
         @tool(rate_limit=None)
-        def slow() -> str:
+        def slow(item: str = "") -> str:
             """Pay once released."""
             self.entered.release()
             assert self.release.wait(30)

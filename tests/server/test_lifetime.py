@@ -28,7 +28,7 @@ from pathlib import Path
 from deskhand import Assistant, ScriptedModel, ToolContext, tool
 
 @tool(idempotent=True)
-def ship(ctx: ToolContext) -> str:
+def ship(parcel: str, ctx: ToolContext) -> str:
     "Ship once the test says so."
     Path(f"{ctx.thread_id}.started").touch()
     while not Path(f"{ctx.thread_id}.go").exists():
@@ -37,8 +37,10 @@ def ship(ctx: ToolContext) -> str:
         print(ctx.thread_id, file=shipped)
     return "shipped"
 
-model = ScriptedModel(lambda messages: ScriptedModel.call("ship") if messages[-1].type == "human" else "Shipped.")
-desk = Assistant(model=model, tools=[ship], database=%r)
+def answer(messages):
+    return ScriptedModel.call("ship", parcel=messages[-1].text) if messages[-1].type == "human" else "Shipped."
+
+desk = Assistant(model=ScriptedModel(answer), tools=[ship], database=%r)
 """
 
 
@@ -75,7 +77,7 @@ def test_a_client_that_leaves_mid_write_gets_the_first_reply_later(client, offic
 def test_sixty_turns_run_at_once_and_polls_are_still_answered(client, office, assistant):
     with ExitStack() as connections:
         for n in range(60):
-            path, body = ("/chat", "/chat/stream")[n % 2], {"thread_id": str(n), "text": "call slow"}
+            path, body = ("/chat", "/chat/stream")[n % 2], {"thread_id": str(n), "text": f"call slow {n}"}
             connections.enter_context(post_and_hold(client.base_url.port, path, body, ADA))
         assert all(office.entered.acquire(timeout=25) for _ in range(60))
         assert len(client.get("/threads", headers=ADA).json()) == 60
@@ -89,7 +91,7 @@ def test_sigterm_waits_for_a_write_whose_client_has_left(start, tmp_path, assist
     url, customer = httpx.URL(links[0]), bearer(links[0].partition("#token=")[2])
     assert Verifier.from_environment().verify(links[1].partition("#token=")[2]).staff
     with post_and_hold(url.port, "/chat", {"thread_id": "stays", "text": "Ship"}, customer) as staying:
-        with post_and_hold(url.port, "/chat/stream", {"thread_id": "leaves", "text": "Ship"}, customer):
+        with post_and_hold(url.port, "/chat/stream", {"thread_id": "leaves", "text": "Ship another"}, customer):
             until(lambda: len(list(tmp_path.glob("*.started"))) == 2)
         process.send_signal(signal.SIGTERM)
         (tmp_path / "stays.go").touch()

@@ -1,4 +1,4 @@
-"""The next message: a call, a question, a quote or a result."""
+"""The next message."""
 
 import re
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ _AS_WELL = any_of("also|too\\W*$|another|as well|aussi|egalement|une? autre")
 
 @dataclass
 class Draft:
-    """An unfinished request, kept in our reply's `additional_kwargs`."""
+    """An unfinished request, kept in our reply."""
 
     tool: str
     values: Found
@@ -90,7 +90,7 @@ class Turn:
             if each.kind == "prose" and each.name in values and left_over(self.tools[names[0]], told):
                 values[each.name] = [f"{told} {text}"[-each.schema.get("maxLength", 0) :]]
             elif each.name not in values and not each.required and self._read(names[0], told).get(each.name):
-                values[each.name] = []  # It came up just before.
+                values[each.name] = []
             # "Cancel it" takes the id that was typed before, and a guest gives an address once.
             refers = each.kind == "id" and each.required and _REFERS_BACK.fullmatch(fold(text))
             if not values.get(each.name) and (each.kind == "email" or refers):
@@ -152,7 +152,7 @@ class Turn:
         return self._say("nothing", draft, offer=say("offer", self.language) * self.briefing.offers_person)
 
     def _about_waiting(self, chosen: ToolSpec | None) -> AIMessage | None:
-        """Whatever may correct a waiting request or give it up withdraws it."""
+        """Any correction withdraws it."""
         waiting = [each for each in self.briefing.waiting if each["function"] in self.tools]
         write = chosen if chosen and not chosen.read_only else None
         if not waiting or (write and _AS_WELL.search(fold(self.text))):
@@ -162,7 +162,7 @@ class Turn:
         if write and self.choice.is_plain(write) and re.search(r"\d", self.text):  # a new request
             self.withdrawn += [{"approval_id": request["approval_id"]}] * (request["approver"] == "customer")
             return None
-        # As we made it: the desk may have filled in a sum since.
+        # The desk may have filled in a sum since.
         made = [c["args"] for m in self.window for c in getattr(m, "tool_calls", ()) if c["name"] == tool.name]
         values = made[-1] if made and len(waiting) == 1 else request["arguments"]
         reply = self._resumed(Draft(tool.name, {k: [v] for k, v in values.items()}), chosen, waits=True)
@@ -191,7 +191,7 @@ class Turn:
             return None
         if answers and kinds[draft.asked or ""] != "prose":
             found = {k: v for k, v in changes.items() if v}
-        unread = waits and (left_over(tool, text) or not changes)
+        unread = (waits or answers == [None]) and (left_over(tool, text) or not changes)
         sure = not (refused or unread) if draft.sure else self.choice.is_plain(tool)
         others = draft.others or [t.name for _, t in self.choice.writes() if t != tool][:2]
         return self._go_on(Draft(tool.name, draft.values | found, sure, None, draft.text or text, others))

@@ -1,4 +1,4 @@
-"""The offline model, as a LangChain chat model."""
+"""The offline chat model."""
 
 from collections.abc import Sequence
 from typing import Any
