@@ -18,7 +18,7 @@ _VALUES = set(stems("euro eur one two three four five deux trois quatre cinq x u
 
 
 def _plain(text: str) -> str:
-    """Without ids, amounts and addresses, which make unlike requests look alike."""
+    """Without values, which make unlike requests look alike."""
     return " ".join(word for word in text.split() if not re.search(r"[\d@]", word))
 
 

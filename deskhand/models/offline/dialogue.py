@@ -91,7 +91,7 @@ class Turn:
                 values[each.name] = [f"{told} {text}"[-each.schema.get("maxLength", 0) :]]
             elif each.name not in values and not each.required and self._read(names[0], told).get(each.name):
                 values[each.name] = []
-            # "Cancel it" takes the id that was typed before, and a guest gives an address once.
+            # "Cancel it" takes the id typed before.
             refers = each.kind == "id" and each.required and _REFERS_BACK.fullmatch(fold(text))
             if not values.get(each.name) and (each.kind == "email" or refers):
                 typed = [v for one in self.said[-8:] for v in self._read(names[0], one).get(each.name, [])]
@@ -134,7 +134,7 @@ class Turn:
             is_close = any(writes[0][0] - s < 0.1 and not self.choice.names(chosen, t.name) for s, t in writes[1:])
             return self._begin([tool.name for _, tool in writes], text, sure=plain and not is_close)
         if self.said[1:] and not having(text, "question") and not (chosen and self.choice.names(chosen, text)):
-            before = Choice(self.tools, self.said[-2])  # Its details may come now.
+            before = Choice(self.tools, self.said[-2])
             spoken = [tool for _, tool in before.writes(spoken_of=True)]
             if spoken and before.names(spoken[0], self.said[-2]) and re.search(r"\d", text):
                 return self._begin([tool.name for tool in spoken], text, sure=False)
@@ -192,6 +192,8 @@ class Turn:
         if answers and kinds[draft.asked or ""] != "prose":
             found = {k: v for k, v in changes.items() if v}
         unread = (waits or answers == [None]) and (left_over(tool, text) or not changes)
+        if unread and answers == [None]:
+            found |= {k: [] for k in kinds if kinds[k] == "prose"}
         sure = not (refused or unread) if draft.sure else self.choice.is_plain(tool)
         others = draft.others or [t.name for _, t in self.choice.writes() if t != tool][:2]
         return self._go_on(Draft(tool.name, draft.values | found, sure, None, draft.text or text, others))
