@@ -165,12 +165,13 @@ class Executor:
         """While an earlier send is in doubt, only a live key or the lookup's "never happened" allows another."""
         sent_before, last = in_doubt, None
         tries = self.ledger.times_in_doubt(action) if in_doubt else 0
+        doubted_at = action.last_sent_at or action.first_sent_at or 0  # a resend that is refused cannot land later
         while True:
             worth_another = _may_mend(tool, last) and back_off(tool, last, tries) if last else tries < tool.attempts
             key_is_live = tool.idempotent and time.time() - (action.first_sent_at or 0) < tool.key_ttl
             if in_doubt and not (worth_another and key_is_live):
                 # Both before the lookup: its "never happened" says nothing of a send that may land after it.
-                may_land = time.time() < tool.may_land_until(action.last_sent_at or action.first_sent_at or 0)
+                may_land = time.time() < tool.may_land_until(doubted_at)
                 still_running = action.id in _still_running.copy().values()
                 found = self._look_up(tool, arguments, ctx)
                 if found and found.value is not None:
@@ -189,7 +190,8 @@ class Executor:
             last, tries, sent_before = self._attempt(tool, tool.call, arguments, ctx), tries + 1, True
             if last.failure is None:
                 return self.ledger.move(action, "succeeded", result=success(last.value))
-            in_doubt = in_doubt or not last.clean
+            if not last.clean:
+                in_doubt, doubted_at = True, action.last_sent_at or 0
             if in_doubt:
                 self.ledger.note(action, "in_doubt", result=last.failure)
             if last.abandoned:

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import sqlite3
+import time
 from contextlib import closing, contextmanager
 
 import pytest
@@ -120,11 +121,17 @@ def test_a_kill_at_any_step_leaves_stock_orders_and_ledger_in_agreement(database
 
 
 @pytest.mark.parametrize(("moment", "bought"), [("before_commit", False), ("after_commit", True)])
-def test_a_price_that_changes_while_the_process_is_dead_is_never_charged(database, moment, bought):
+def test_a_price_that_changes_while_the_process_is_dead_is_never_charged(database, moment, bought, monkeypatch):
     store = SampleStore()
     approval_id = ask(store, database, "customer-1", "workflow_purchase", sku="VET003")
     assert run(approve_and_die, (store.path, database, approval_id, "place_order", moment)) == [-signal.SIGKILL]
     raise_prices(store.path)
+    if not bought:  # The killed send may yet land, so the stock stays held until it no longer can.
+        with open_desk(store, database) as desk:
+            desk.recover()
+        assert sql(database, "SELECT status FROM actions WHERE step = 'create_order'") == [("checking",)]
+        assert books(store, "VET003") == (2, 0, 1)
+        monkeypatch.setattr(time, "time", lambda now=time.time: now() + 600)
     assert recover(store, database) == (BOUGHT if bought else UNDONE)
     assert books(store, "VET003") == ((2, 1, 0) if bought else (3, 0, 0))
     assert sql(store.path, "SELECT total FROM orders WHERE id > 'ORD-20260010'") == [("110.00",)] * bought
