@@ -191,8 +191,9 @@ class Turn:
             return None
         if answers and kinds[draft.asked or ""] != "prose":
             found = {k: v for k, v in changes.items() if v}
-        unread = (waits or answers == [None]) and (left_over(tool, text) or not changes)
-        if unread and answers == [None]:
+        aside = answers == [None] and len(text.split()) > 4
+        unread = aside or (waits and (left_over(tool, text) or not changes))
+        if aside:
             found |= {k: [] for k in kinds if kinds[k] == "prose"}
         sure = not (refused or unread) if draft.sure else self.choice.is_plain(tool)
         others = draft.others or [t.name for _, t in self.choice.writes() if t != tool][:2]

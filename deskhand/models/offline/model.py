@@ -25,7 +25,7 @@ def _spec(tool: Any) -> ToolSpec:
 
 
 class OfflineModel(BaseChatModel):
-    """Calls the tool that fits the request, or quotes a passage."""
+    """Calls a tool, or quotes a passage."""
 
     tools: tuple[ToolSpec, ...] = ()
     profile: ModelProfile | None = Field(default_factory=lambda: ModelProfile(image_inputs=False))
